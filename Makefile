@@ -50,7 +50,7 @@ bench: $(VENV)/.has-notebooks
 
 # Repeat every stored run from nothing. Needs SWARMFS_DATA, and takes hours.
 reproduce: $(VENV)/.has-notebooks
-	$(BIN)/python -m swarmfs.experiments --folder output/reproduce $(ARGS)
+	$(BIN)/python -m swarmbook.reproduce --folder output/reproduce $(ARGS)
 
 notebooks: $(VENV)/.has-notebooks
 	$(BIN)/python notebooks/refresh.py

@@ -114,8 +114,16 @@ _SETTINGS = (int, float, str, tuple, np.ndarray, FunctionType)
 def is_users_code(thing: Any) -> bool:
     """Whether a class or function comes from outside this package and the libraries under it."""
     package = str(thing.__module__).partition(".")[0]
-    libraries = {"sklearn", "numpy", "scipy", "pandas", "swarmfs", *sys.stdlib_module_names}
-    return package not in libraries
+    libraries = {
+        "sklearn",
+        "numpy",
+        "scipy",
+        "pandas",
+        "swarmfs",
+        "swarmbook",
+        *sys.stdlib_module_names,
+    }
+    return package not in libraries | sys.stdlib_module_names
 
 
 def globals_read(function: FunctionType) -> list[Any]:

@@ -14,9 +14,9 @@ from scipy.stats import rankdata
 from sklearn.preprocessing import maxabs_scale
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from swarmfs.filters import centred
 from swarmfs.fitness.subsets import Indices
 from swarmfs.optimizers.base import Floats, Training
+from swarmfs.optimizers.filters import centred
 
 REACH = 15  # rows that share one row's vote
 PENALTY = 3  # of the ridge regression, in mean eigenvalues

@@ -8,8 +8,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import MinMaxScaler
 
+from swarmbook.comparison import yardsticks
 from swarmfs.datasets import Table
-from swarmfs.experiments import Bajer, Functions, Xie, unpack_masks, yardsticks
+from swarmfs.experiments import Bajer, Functions, Xie, unpack_masks
 from swarmfs.experiments.protocols import Split
 from swarmfs.optimizers import PSO, RandomSearch
 

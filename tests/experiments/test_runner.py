@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pytest
 
+from swarmbook.comparison import yardsticks
 from swarmfs.datasets import load_dataset
-from swarmfs.experiments import Grid, Method, Xie, load_results, run_experiment, yardsticks
+from swarmfs.experiments import Grid, Method, Xie, load_results, run_experiment
 from swarmfs.experiments.store import RUN
 from swarmfs.experiments.tasks import describe
 from swarmfs.optimizers import PSO, RandomSearch
@@ -89,7 +90,7 @@ def test_a_killed_process_loses_only_the_run_in_flight(tmp_path, expected, made)
     script = f"""
 import os
 from swarmfs.experiments import *
-from swarmfs.experiments import yardsticks
+from swarmbook.comparison import yardsticks
 original = Xie.run
 def dying(self, data, method, run, seed):
     if method is yardsticks.anova and run == 1:

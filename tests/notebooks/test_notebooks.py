@@ -96,7 +96,7 @@ def test_papermill_runs_it_with_other_parameters(path, tmp_path):
 
 @pytest.mark.notebook
 def test_a_misspelt_parameter_stops_plain_papermill(tmp_path):
-    check = "from swarmfs.viz.notebook import check_parameters\ncheck_parameters()"
+    check = "from swarmbook.display.notebook import check_parameters\ncheck_parameters()"
     write_notebook(tmp_path / "in.ipynb", "seed = 0\nbudget: int = 9", check, "open('ran', 'w')")
     run = python("-m", "papermill", "in.ipynb", "out.ipynb", "-p", "Budgit", "3", cwd=tmp_path)
     assert run.returncode
@@ -109,7 +109,7 @@ def test_nbval_fails_a_changed_number_but_not_a_compile_notice(tmp_path):
     path = write_notebook(
         tmp_path / "same.ipynb",
         "score = 0.75",
-        "from swarmfs.viz.notebook import check_parameters, markdown\ncheck_parameters()",
+        "from swarmbook.display.notebook import check_parameters, markdown\ncheck_parameters()",
         "import logging\nlogging.getLogger('swarmfs').info('Compiling')\nprint(score + 0.125)",
         "markdown(f'**{score / 2}**')",
     )

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 
-from swarmfs.experiments.default_search import parity_table
+from swarmbook.studies.default_search import parity_table
 from swarmfs.fitness.knn import KNNScorer
 from swarmfs.fitness.subsets import SubsetSpace
 from swarmfs.optimizers import RankRefine, rank_refine, ranking

@@ -1,0 +1,1 @@
+"""The figures and ablations of the foundation and mechanism chapters."""

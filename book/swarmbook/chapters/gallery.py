@@ -1,0 +1,102 @@
+"""All optimisers side by side: who they are, and how they move."""
+
+import inspect
+import re
+from collections.abc import Iterable
+from functools import partial
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from swarmbook.chapters.landscape import BOX, OPTIMUM, Valleys
+from swarmbook.chapters.masks import ENCODING
+from swarmbook.chapters.trace import record
+from swarmbook.display.style import VERMILION, figure
+from swarmfs.optimizers import OPTIMIZERS
+from swarmfs.search import search_subsets
+from swarmfs.selector.plan import Plan
+
+# A family is one or more modules of swarmfs.optimizers. Any other module is this project's own.
+FAMILIES = {
+    "Particle swarms": ["psova1", "psova2", "pso", "pso_variants"],
+    "Binary swarms": ["binary_pso"],
+    "Evolution": ["evolution"],
+    "Followers of the best": ["followers"],
+    "Insect swarms": ["dragonfly", "bees"],
+    "Made for wide data": ["sfe"],
+}
+
+
+def catalogue() -> pd.DataFrame:
+    """What each optimiser's docstring says of it, by key.
+
+    Examples
+    --------
+    >>> catalogue().loc["jaya", ["family", "citation", "grade"]].tolist()
+    ['Followers of the best', 'Rao 2016', 'second-hand']
+    """
+    family_of = {module: family for family, modules in FAMILIES.items() for module in modules}
+    rows = {}
+    for key, optimizer in OPTIMIZERS.items():
+        title, *rest = (" ".join(p.split()) for p in str(inspect.getdoc(optimizer)).split("\n\n"))
+        at = next(n for n, paragraph in enumerate(rest) if paragraph.startswith("Provenance: "))
+        provenance = rest[at].removeprefix("Provenance: ")
+        cited = re.fullmatch(r"(.*?)(?: of (\w+ et al\.))? \((.*\d{4})\).*", title)
+        rows[key] = {
+            "family": family_of.get(optimizer.__module__.split(".")[-1], "This project's"),
+            "name": cited[1] if cited else title.split(":")[0].rstrip("."),
+            "citation": " ".join(filter(None, cited.groups()[1:])) if cited else "",
+            "grade": re.split("[,.]", provenance)[0],
+            "binary": optimizer.binary,
+            "rule": " ".join(rest[:at]) or title,
+            "provenance": provenance,
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("key")
+
+
+def _panels(keys: list[str], height: float) -> tuple[Figure, dict[str, Axes]]:
+    """Three titled panels to a row, each of this height in inches."""
+    rows = ceil(len(keys) / 3)
+    fig, _ = figure((5.4, rows * height))
+    fig.clear()
+    fig.set_layout_engine("none")
+    title = 0.28 / height
+    grid = fig.add_gridspec(
+        rows, 3, left=0.01, right=0.99, bottom=0.004, top=1 - title / rows, wspace=0.06
+    )
+    grid.update(hspace=title / (1 - title))
+    panels = {key: fig.add_subplot(grid[n], xticks=[], yticks=[]) for n, key in enumerate(keys)}
+    for key, ax in panels.items():
+        ax.set_title(key, pad=3)
+        ax.spines[:].set_visible(True)
+    return fig, panels
+
+
+def plot_positions(keys: Iterable[str], budget: int, seed: int) -> Figure:
+    """Every position that each optimiser tries on `Valleys`, from yellow (first) to dark (last)."""
+    valleys = Valleys()
+    fig, panels = _panels(list(keys), 1.95)
+    for key, ax in panels.items():
+        x, *_ = record(OPTIMIZERS[key](), valleys.search(budget, seed))
+        ax.scatter(x[:, 0], x[:, 1], c=np.arange(len(x)), cmap="viridis_r", s=5, lw=0)
+        ax.plot(*valleys.optimum, **OPTIMUM | {"color": VERMILION})  # type: ignore[arg-type]
+        ax.set(xlim=1.04 * np.array(BOX), ylim=1.04 * np.array(BOX))
+    return fig
+
+
+def plot_subsets(keys: Iterable[str], plan: Plan, budget: int, seed: int) -> Figure:
+    """The subsets that each optimiser tries: time runs rightward, and a row is a feature."""
+    fig, panels = _panels(list(keys), 1.25)
+    search = partial(search_subsets, plan.scorer, plan.space, training=plan.training)
+    for key, ax in panels.items():
+        x, *_ = record(
+            OPTIMIZERS[key](), partial(search, max_evaluations=budget, random_state=seed)
+        )
+        masks = x if x.dtype == bool else ENCODING.select(x)
+        # As many as a panel can show. Every tenth would be the same few members each time.
+        shown = masks[np.sort(np.random.default_rng(seed).permutation(len(masks))[:130])]
+        ax.imshow(shown.T, cmap="Blues", vmin=0, vmax=1.1, aspect="auto", interpolation="nearest")
+    return fig

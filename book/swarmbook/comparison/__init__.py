@@ -1,0 +1,1 @@
+"""A comparison of methods: its yardsticks, statistics, tables and plots."""

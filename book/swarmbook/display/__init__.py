@@ -1,0 +1,1 @@
+"""How a notebook shows things: the figure style, tables, prose and controls."""

@@ -1,0 +1,1 @@
+"""The book's own studies, and the rival selectors in them."""

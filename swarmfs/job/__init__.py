@@ -1,6 +1,0 @@
-"""The main job, as ``notebooks/select_features.ipynb`` runs it: a table in, a subset out."""
-
-from swarmfs.job.inputs import read_input
-from swarmfs.job.run import Job
-
-__all__ = ["Job", "read_input"]

@@ -1,0 +1,215 @@
+"""What kind of target a user has, and the folds that suit it."""
+
+import warnings
+from copy import deepcopy
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn import model_selection
+from sklearn.base import is_classifier
+from sklearn.utils import check_array
+
+from swarmfs.fitness.subsets import Splits
+from swarmfs.names import unknown_name
+from swarmfs.selector.prepare import numeric_view
+
+TASKS = ("auto", "classification", "regression")
+
+
+def read_target(y: Any, estimator: Any = None, task: str = "auto") -> tuple[Any, bool]:
+    """Return `y` as an array, and whether it holds classes.
+
+    An estimator decides by its own kind, and may take several targets or none.
+    """
+    if task not in TASKS:
+        raise unknown_name("task", task, TASKS)
+    if estimator is not None:
+        if y is None:
+            return None, False
+        table = check_array(y, "csr", dtype=None, ensure_2d=False, ensure_all_finite=False)
+        if table.ndim > 1 and table.shape[1] > 1:
+            return table, is_classifier(estimator)
+        task = "classification" if is_classifier(estimator) else "regression"
+    elif y is None:
+        raise ValueError("SwarmSelector requires y to be passed, but the target y is None.")
+
+    y = _as_series(y, "y")
+    if (bad := y.isna() | y.isin([np.inf, -np.inf])).any():
+        raise ValueError(
+            f"The target y is missing (NaN) or infinite in {bad.sum()} rows, the first at position "
+            f"{bad.argmax()}. Drop those rows."
+        )
+    values = np.array(y.tolist()) if y.dtype != object else y.to_numpy()
+    fractional = values.dtype.kind == "f" and bool((values % 1).any())
+    if task == "auto":
+        numbers = y.dtype.kind in "iuf"
+        classify = not numbers or (not fractional and _whole_numbers_are_classes(y))
+    else:
+        classify = task == "classification"
+    if y.nunique() == 1:
+        raise ValueError(f"The target y has one class or value only, {y.tolist()[0]!r}.")
+    if estimator is None and classify and (fractional or values.dtype == object):
+        values = values.astype(str)  # scikit-learn takes neither for labels
+    if estimator is None and not classify and values.dtype.kind not in "iufb":
+        raise ValueError(f"task='regression' needs numbers, but y holds {y.tolist()[0]!r}.")
+    return values, classify
+
+
+def _as_series(values: Any, name: str) -> pd.Series:
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.Categorical):
+        return pd.Series(values).infer_objects()
+    # As objects, so that NaN among words does not become the word "nan".
+    cells = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    if cells.ndim != 1 and cells.shape[1:] != (1,):
+        raise ValueError(f"{name} should be a 1d array, but has shape {cells.shape}.")
+    return pd.Series(cells.ravel()).infer_objects()
+
+
+def _whole_numbers_are_classes(y: pd.Series) -> bool:
+    counts = y.value_counts()
+    few = len(counts) <= 2 or (len(counts) <= 5 and counts.mean() >= 3)
+    if few or (len(counts) <= 20 and counts.min() >= 5):
+        return True
+    raise ValueError(
+        f"The target y holds {len(counts)} different whole numbers in {len(y)} rows. They could "
+        "be classes or amounts: pass task='classification' or task='regression'."
+    )
+
+
+def make_splits(
+    cv: Any, X: Any, y: Any, groups: Any, *, classify: bool, seed: int, n_default: int = 5
+) -> Splits:
+    """Return the training rows and test rows of each fold. No group is on both sides of one.
+
+    With ``cv=None`` there are at most `n_default` folds: shuffled, stratified, and few enough for
+    each to test every class. Any other `cv` means what it means to ``cross_val_score``, except
+    that a number of folds respects `groups`, and that an unseeded splitter gets `seed`.
+    """
+    stratify = classify and np.ndim(y) == 1
+    codes = None if groups is None else group_codes(groups)
+    rows = np.arange(X.shape[0])
+    units = pd.Series(rows if codes is None else codes)  # what a fold holds out whole
+    with warnings.catch_warnings():  # both are dealt with below
+        warnings.filterwarnings("ignore", "The least populated class|The groups parameter")
+        if cv is None:
+            cv = _default_splitter(units, y if stratify else None, codes, n_default, seed)
+        elif isinstance(cv, Integral):
+            cv = _k_fold(stratify, codes is not None)(cv)
+        elif getattr(cv, "shuffle", True) and hasattr(cv, "random_state"):
+            cv = deepcopy(cv)
+            cv.random_state = seed if cv.random_state is None else cv.random_state
+        labels = codes if type(cv).__module__.startswith("sklearn.") else groups  # codes can sort
+        pairs = model_selection.check_cv(cv).split(X, y, labels)
+        splits = [(rows[train], rows[test]) for train, test in pairs if len(test)]
+    if not splits:
+        raise ValueError("cv gave no folds. A generator of splits can be used only once.")
+    if codes is not None and any(np.isin(codes[test], codes[fit]).any() for fit, test in splits):
+        raise ValueError(
+            f"cv ({type(cv).__name__}) ignores groups: it puts rows of one group on both sides of "
+            "a split. Use cv=None, a number of folds, or a splitter such as GroupKFold."
+        )
+    if stratify and all(len(pd.unique(y[train])) == 1 for train, _ in splits):
+        raise ValueError(
+            "Every fold trains on one class only, so no subset can do better than another. "
+            + ("Shuffle the folds." if codes is None else "Each class needs several groups.")
+        )
+    if stratify and isinstance(cv, _STRATIFIED):
+        counts, unit = units.groupby(y).nunique(), "rows" if codes is None else "groups"
+        if rare := counts[counts < len(splits)].head().to_dict():
+            warnings.warn(
+                f"A rare class has fewer {unit} than there are folds ({len(splits)}), so the score "
+                f"says little about it. Count of {unit} by class: {rare}.",
+                stacklevel=5,
+            )
+    return splits
+
+
+def require_room_for_inner_folds(splits: Splits, y: Any, groups: Any, *, classify: bool) -> None:
+    """Raise unless the training rows of each outer fold can be cross-validated in their turn."""
+    units = pd.Series(np.arange(y.shape[0]) if groups is None else group_codes(groups))
+    unit = "rows" if groups is None else "groups"
+    for train, _ in splits:
+        if len(train) < 4 or units[train].nunique() < 2:
+            raise ValueError(
+                f"Too few {unit} for a held-out estimate: of {units.nunique()}, an outer fold "
+                f"leaves {units[train].nunique()} to search on."
+            )
+        if classify and y.ndim == 1 and (units[train].groupby(y[train]).nunique() > 1).sum() < 2:
+            raise ValueError(
+                f"Too few {unit} of a class for a held-out estimate. Each outer fold must leave "
+                f"two classes with 2 {unit} or more to search on, which takes at least 3 of each. "
+                f"Count of {unit} by class: {units.groupby(y).nunique().head(12).to_dict()}."
+            )
+
+
+def copied_rows(X: Any) -> NDArray[np.intp] | None:
+    """Groups that join each row to its copies, if over 2% of the rows repeat another.
+
+    Rows of coarse values match by chance, so they are left as they are.
+    """
+    if issparse(X) or X.ndim != 2:
+        return None
+    values = numeric_view(X)
+    codes = pd.factorize(np.array([hash(row.tobytes()) for row in values]))[0]
+    if codes.max() + 1 >= 0.98 * len(codes):
+        return None
+    distinct = pd.DataFrame(values[np.unique(codes, return_index=True)[1]])
+    variety = distinct.nunique()
+    # With this many combinations of values, two rows would not be expected to match.
+    if len(distinct) < 10 or np.log(variety[variety >= 10]).sum() < 2.5 * np.log(len(codes)):
+        return None
+    warnings.warn(
+        f"Rows that are copies of an earlier row: {len(codes) - len(distinct):,}. Copies stay on "
+        "one side of each split, so that no row is tested on itself.",
+        stacklevel=3,
+    )
+    return codes
+
+
+def group_codes(groups: Any) -> NDArray[np.intp]:
+    """Number the groups from 0."""
+    codes = pd.factorize(_as_series(groups, "groups").to_numpy(), sort=True)[0]
+    if (codes < 0).any():
+        raise ValueError(f"groups is missing at position {codes.argmin()}. Every row needs one.")
+    return codes
+
+
+_STRATIFIED = (model_selection.StratifiedKFold, model_selection.StratifiedGroupKFold)
+
+
+def _k_fold(stratify: bool, grouped: bool) -> type:
+    plain = (model_selection.KFold, model_selection.GroupKFold)
+    return (_STRATIFIED if stratify else plain)[grouped]
+
+
+def _default_splitter(units: pd.Series, classes: Any, groups: Any, most: int, seed: int) -> Any:
+    """The most shuffled folds, up to `most`, of which each tests all classes or several rows."""
+    if units.nunique() < 2:
+        raise ValueError("groups has one value only, so no group can be held out.")
+    if classes is None:
+        most = min(most, units.nunique(), len(units) // 5)  # r2 on fewer rows is mostly noise
+    else:
+        if pd.Series(classes).is_unique:
+            raise ValueError("Too few rows: each class in y has one row only.")
+        # No number of folds both trains on and tests a class of one row, or of one group.
+        counts = units.groupby(classes).nunique().loc[lambda count: count > 1]
+        most = min(most, min(counts, default=2))
+
+    def suits(test: NDArray) -> bool:
+        return len(test) > 1 if classes is None else counts.index.isin(classes[test]).all()
+
+    k_fold = partial(
+        _k_fold(classes is not None, groups is not None), shuffle=True, random_state=seed
+    )
+    for splitter in map(k_fold, range(most, 2, -1)):
+        # Only groups, being of unequal size or mixed class, can spoil a fold.
+        if groups is None or all(suits(test) for _, test in splitter.split(units, classes, groups)):
+            return splitter
+    return k_fold(2)

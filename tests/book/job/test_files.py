@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+
+from swarmbook.job.files import FILES, OutputFolder
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_earlier_runs_move_aside_and_other_files_stay(tmp_path):
+    (tmp_path / "mine.csv").write_bytes(b"data")
+    for run in (b"1", b"2", b"3"):
+        OutputFolder(tmp_path, [tmp_path / "mine.csv", "wdbc", None]).write({"summary.txt": run})
+    assert contents(tmp_path) == {
+        "mine.csv": b"data",
+        "earlier/1/summary.txt": b"1",
+        "earlier/2/summary.txt": b"2",
+        "summary.txt": b"3",
+    }
+
+
+@pytest.mark.parametrize("method", ["write_bytes", "rename"])
+@pytest.mark.parametrize("fails_at", [1, 3, 5])
+def test_a_failure_in_writing_leaves_the_last_run_as_it_was(
+    tmp_path, monkeypatch, method, fails_at
+):
+    folder = OutputFolder(tmp_path)
+    folder.write(dict.fromkeys(FILES[:3], b"old"))
+    before, original, calls = contents(tmp_path), getattr(Path, method), []
+
+    def failing(*arguments):
+        calls.append(arguments)
+        if len(calls) == fails_at:
+            raise OSError("No space left")
+        return original(*arguments)
+
+    monkeypatch.setattr(Path, method, failing)
+    with pytest.raises(OSError, match="No space left"):
+        folder.write(dict.fromkeys(FILES, b"new"))
+    assert contents(tmp_path) == before
+
+
+def test_an_input_that_would_be_replaced_and_a_bad_folder_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("reduced.csv").write_bytes(b"data")
+    with pytest.raises(ValueError, match="Choose another output_dir"):
+        OutputFolder(tmp_path, ["./reduced.csv"])
+    with pytest.raises(ValueError, match="Cannot write to output_dir"):
+        OutputFolder("reduced.csv")
