@@ -5,7 +5,7 @@ more than scoring the subsets. So they are drawn as 12-bit *ticks*, Eq 19–22 a
 tabulated over the ticks, and two compiled loops call the equations on one dimension at a time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -115,6 +115,8 @@ class PSOVA2(PSO):
         Any of "f1" to "f4". With none, particles move by Eq 1–2 instead of Eq 14.
     leader_step : float
         A factor on g in Eq 27.
+    one_step : bool
+        Draw one g for all coordinates, as Eq 27 is printed. Otherwise each has its own.
     n_redispatched : int
         How many of the worst particles are replaced.
     exemplar_share : float
@@ -137,6 +139,7 @@ class PSOVA2(PSO):
     coefficients: tuple[str, ...] = ("f1", "f2", "f3", "f4")
 
     leader_step: float = 1.0
+    one_step: bool = field(default=True, metadata={"where_unrecorded": False})
     n_redispatched: int = 3
     exemplar_share: float = 0.4
     normalised_exemplar: bool = False
@@ -170,7 +173,7 @@ class PSOVA2(PSO):
 
     def improve_leader(self, swarm: Swarm, problem: Problem, rng: np.random.Generator) -> Search:
         """Line 6: one trial near the leader."""
-        g = self.leader_step * exponential_step(rng.random(problem.n_dims))
+        g = self.leader_step * exponential_step(rng.random(1 if self.one_step else problem.n_dims))
         trial = exponential_leader(swarm.gbest, g, problem.width)
         yield from swarm.challenge_leader(problem.clip(trial))
 
