@@ -5,7 +5,7 @@ import inspect
 import logging
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -27,22 +27,28 @@ class _Notice(logging.Handler):
 
 
 _NOTICE = _Notice()
+pd.set_option("display.html.use_mathjax", False)  # a column named "Price ($)" stays text
 
 
-def _assigned(cells: Iterable[str]) -> set[str]:
-    return {
-        node.id
-        for cell in cells
-        for node in ast.walk(ast.parse(cell))
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
+def _names(cell: str, use: type[ast.expr_context]) -> set[str]:
+    """The names that a cell sets (`ast.Store`) or reads (`ast.Load`)."""
+    try:
+        nodes = ast.walk(ast.parse(cell))
+    except SyntaxError:  # a mistyped cell stays in the history
+        return set()
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
 
 
-def check_parameters() -> None:
-    """Stop the notebook if papermill was given a parameter that the notebook does not have.
+def check_parameters(*known: str) -> None:
+    """Stop the notebook if its first cell, or papermill, sets a parameter that it does not have.
 
-    Call it in the cell after the ``parameters`` cell. Left to itself, papermill only warns, and
-    runs with the default. From this call on, the package's messages appear in the notebook.
+    Call it in the cell after the ``parameters`` cell. Left alone, a misspelt name is ignored and
+    the default runs. From this call on, the package's messages appear in the notebook.
+
+    Parameters
+    ----------
+    *known : str
+        The notebook's parameters. Without them, only papermill's names are checked.
 
     Raises
     ------
@@ -52,16 +58,20 @@ def check_parameters() -> None:
     shell = get_ipython()
     if shell is None:
         return
-    logger = logging.getLogger("swarmfs")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(_NOTICE)
+    for package in "swarmfs", "swarmbook":
+        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).addHandler(_NOTICE)
 
-    cells = shell.user_ns["In"][1:-1]
-    if len(cells) != 2 or not cells[1].startswith(_INJECTED):
-        return
-    known = sorted(_assigned(cells[:1]))
-    if unknown := sorted(_assigned(cells[1:]).difference(known)):
-        raise ValueError(" ".join(str(unknown_name("parameter", name, known)) for name in unknown))
+    history = shell.user_ns["In"][1:-1]
+    injected = [history.pop()] if history[1:] and history[-1].startswith(_INJECTED) else []
+    if injected and not known:
+        known = tuple(sorted(_names(history[0], ast.Store)))
+    # In JupyterLab cells run in any order, and again: the latest to set most parameters counts.
+    first = [c for c in history if 2 * len(_names(c, ast.Store) & {*known}) > len(known)][-1:]
+    for cell in first + injected:
+        # A name that the cell itself goes on to use is the reader's helper, and no slip.
+        if unknown := sorted(_names(cell, ast.Store) - _names(cell, ast.Load) - {*known}):
+            raise ValueError(" ".join(str(unknown_name("parameter", n, known)) for n in unknown))
 
 
 def markdown(text: str) -> None:
@@ -77,7 +87,9 @@ def escape(text: object) -> str:
     >>> print(escape("a*b | <c>"))
     a\*b \| \<c\>
     """
-    return re.sub(r"([\\`*_{}\[\]<>|$&#~])", r"\\\1", " ".join(str(text).split()))
+    escaped = re.sub(r"([\\`*_{}\[\]<>|$&#~])", r"\\\1", " ".join(str(text).split()))
+    # JupyterLab looks for formulas once more in the rendered text, but never across a tag.
+    return re.sub(r"\\[$\\]", r"<span>\g<0></span>", escaped)
 
 
 def table(frame: pd.DataFrame, formats: str | Mapping[str, str] = ".3f") -> str:

@@ -16,7 +16,9 @@ import matplotlib.pyplot as plt
 from IPython.display import display
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
+from noto_cjk_sans_otc import FONT_PATH
 from PIL import Image
 
 Style = dict[str, Any]
@@ -71,11 +73,13 @@ _COLOURS = {
 }
 _SPARE = (PURPLE, "#EE3377", "#AA3377", "#BBCC33", "#77AADD", "#EE7733", "#009988")
 
+fontManager.addfont(str(FONT_PATH))  # for a column named in Chinese, Japanese or Korean
 mpl.rcParams.update(
     {
         "figure.figsize": WIDE,
         "figure.facecolor": "white",
         "figure.constrained_layout.use": True,
+        "font.family": ["DejaVu Sans", "Noto Sans CJK JP"],
         "font.size": 11,
         "text.color": INK,
         "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
