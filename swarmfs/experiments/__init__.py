@@ -1,6 +1,6 @@
 """The papers' protocols, a runner for grids of runs, the stored results and their statistics."""
 
-from swarmfs.experiments.protocols import Bajer, Functions, Xie
+from swarmfs.experiments.protocols import Bajer, Functions, Xie, XieOrdered
 from swarmfs.experiments.runner import run_experiment
 from swarmfs.experiments.store import load_results, unpack_masks
 from swarmfs.experiments.tasks import Grid, Method
@@ -11,6 +11,7 @@ __all__ = [
     "Grid",
     "Method",
     "Xie",
+    "XieOrdered",
     "load_results",
     "run_experiment",
     "unpack_masks",

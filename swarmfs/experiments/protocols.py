@@ -4,10 +4,13 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
+from heapq import nlargest
+from threading import get_ident
 from time import thread_time
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numba.core.event import Listener, install_listener
 from numpy.typing import NDArray
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, StratifiedKFold, train_test_split
@@ -18,7 +21,7 @@ from swarmfs.experiments.functions import FUNCTIONS
 from swarmfs.fitness.knn import KNNScorer
 from swarmfs.fitness.neighbours import Neighbours
 from swarmfs.fitness.objective import Scorer
-from swarmfs.fitness.subsets import DEFAULT_ENCODING, Masks
+from swarmfs.fitness.subsets import DEFAULT_ENCODING, Masks, Splits
 from swarmfs.names import look_up
 from swarmfs.optimizers.base import Floats, Optimizer, Training
 from swarmfs.search import minimize, search_subsets
@@ -131,9 +134,10 @@ class Selection:
 
     def run(self, data: Data, method: Optimizer | Chooser, run: int, seed: int) -> Row:
         """Select on the training rows, then score that one subset on the held-out rows."""
-        split, started = self.split(data, run), thread_time()
-        mask, row = self.select(split.training, method, seed)
-        row["seconds"] = thread_time() - started
+        split = self.split(data, run)
+        with install_listener("numba:compiler_lock", watch := _Stopwatch()):
+            mask, row = self.select(split.training, method, seed)
+        row["seconds"] = watch.seconds
         predicted = split.predict(mask)
         classes = np.arange(data.y.max() + 1)
         measures = precision_recall_fscore_support(
@@ -155,16 +159,19 @@ class Selection:
             **(self.record(split, mask) if self.record else {}),
         }
 
+    def scorer(self, training: Training) -> Scorer:
+        X, y, k = training.X, training.y, self.n_neighbors
+        return KNNScorer(X, y, n_neighbors=k, cv=training.splits, scoring=self.scoring)
+
     def select(
         self, training: Training, method: Optimizer | Chooser, seed: int
     ) -> tuple[Masks, Row]:
-        X, y, k = training.X, training.y, self.n_neighbors
-        scorer = KNNScorer(X, y, n_neighbors=k, cv=training.splits, scoring=self.scoring)
+        scorer = self.scorer(training)
         if not isinstance(method, Optimizer):
-            return _chosen(method, training, scorer)
+            return _chosen(method, training, scorer, self.max_evaluations)
         result = search_subsets(
             scorer,
-            X.shape[1],
+            training.X.shape[1],
             optimizer=method,
             max_evaluations=self.max_evaluations,
             fitness=self.fitness,
@@ -226,17 +233,24 @@ class Xie(Selection):
     def split(self, data: Data, run: int) -> Split:
         seed = self.split_seed(data.name, run)
         train, test = self.hold_out(data, np.arange(len(data.y)), self.test_size, seed)
-        X, y = _scaled(data.X, data.X[train]), data.y[train]
+        return self.with_folds(data, _scaled(data.X, data.X[train]), train, test, seed)
+
+    def with_folds(self, data: Data, X: Floats, train: NDArray, test: NDArray, seed: int) -> Split:
+        """The split of the scaled table `X`, with the training rows dealt into folds."""
+        y = data.y[train]
         groups = data.groups[train] if self.grouped and data.groups is not None else None
+        splits = self.folds(y, groups, seed)
+        training = Training(X[train], y, True, splits, groups, self.n_neighbors)
+        return Split(training, len(train), X[test], data.y[test])
+
+    def folds(self, y: NDArray, groups: NDArray | None, seed: int) -> Splits:
         if groups is None:
             folds = StratifiedKFold(self.n_folds, shuffle=True, random_state=seed)
         else:
             folds = GroupKFold(min(self.n_folds, len(set(groups))), shuffle=True, random_state=seed)
         with warnings.catch_warnings():  # a class with fewer rows than folds is expected
             warnings.filterwarnings("ignore", "The least populated class")
-            splits = list(folds.split(y, y, groups))
-        training = Training(X[train], y, True, splits, groups, self.n_neighbors)
-        return Split(training, len(train), X[test], data.y[test])
+            return list(folds.split(y, y, groups))
 
     def f_score(self, data: Data, precision: Floats, recall: Floats, f: Floats) -> Row:
         if len(f) > 2:
@@ -245,6 +259,38 @@ class Xie(Selection):
         larger = np.bincount(data.y).argmax()
         positive = larger if data.name in F_OF_LARGER_CLASS else 1 - larger
         return {"test_f1": np.nan_to_num(f[positive]), "f1_class": positive}
+
+
+@dataclass(frozen=True, kw_only=True)
+class XieOrdered(Xie):
+    """`Xie` as the paper's baselines suggest it was run: one split, in the order of the file.
+
+    Every run holds out the first 30% of each class, and only the search's folds change. Columns
+    are scaled before the split, so held-out rows share in the scaling. Of Ionosphere it takes the
+    first 253 rows. Use it to compare with the paper's tables, not to judge a method.
+
+    Examples
+    --------
+    >>> from tempfile import mkdtemp
+    >>> from swarmfs.experiments import Grid, XieOrdered, run_experiment
+    >>> grid = Grid(XieOrdered(max_evaluations=60), ["ionosphere_33"], ["pso"], runs=1)
+    >>> rows = run_experiment("trial", grid, mkdtemp(), progress=False)
+    >>> rows[["n_train", "n_test"]].values.tolist()
+    [[177, 76]]
+    """
+
+    encoding: str = "offset"
+
+    paper: ClassVar[str] = "xie_ordered"
+
+    def split(self, data: Data, run: int) -> Split:
+        if self.grouped:
+            raise ValueError("A split in file order cannot keep groups together. Use Xie.")
+        y = data.y[:253] if data.name == "ionosphere_33" else data.y
+        classes = [np.flatnonzero(y == label) for label in np.unique(y)]
+        test = np.concatenate([rows[: round(self.test_size * len(rows))] for rows in classes])
+        train, X = np.setdiff1d(np.arange(len(y)), test), _scaled(data.X, data.X[: len(y)])
+        return self.with_folds(data, X, train, test, self.split_seed(data.name, run))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -330,21 +376,15 @@ class Functions:
             seed_of(self.seed, data.name, run),
         )
         f = f.shifted(split_seed) if self.shifted else f
-        started, budget = thread_time(), self.max_evaluations
-        result = minimize(
-            f,
-            f.bounds,
-            optimizer=method,
-            max_evaluations=budget,
-            random_state=seed,
-            vectorized=True,
-            origin=0,
-        )
+        budget = self.max_evaluations
+        settings: Row = {"max_evaluations": budget, "vectorized": True, "origin": 0}
+        with install_listener("numba:compiler_lock", watch := _Stopwatch()):
+            result = minimize(f, f.bounds, optimizer=method, random_state=seed, **settings)
         return {
             "value": result.fun,
             "n_evaluations": result.nfev,
             "curve": _curve(result.history, budget)[4::5],  # every 5%: these hardly compress
-            "seconds": thread_time() - started,
+            "seconds": watch.seconds,
             "split_seed": split_seed,
         }
 
@@ -361,14 +401,48 @@ def _curve(best_so_far: Floats, budget: int) -> Floats:
     return best_so_far[np.minimum(evaluations, len(best_so_far)) - 1].astype(np.float32)
 
 
-def _chosen(chooser: Chooser, training: Training, scorer: Scorer) -> tuple[Masks, Row]:
+class _Stopwatch(Listener):
+    """This thread's processor time, less what numba spends compiling or loading its code."""
+
+    def __init__(self) -> None:
+        self.thread, self.started, self.pauses = get_ident(), thread_time(), []
+
+    @property
+    def seconds(self) -> float:
+        return thread_time() - self.started
+
+    def on_start(self, event: Any) -> None:
+        if get_ident() == self.thread:
+            self.pauses.append(self.seconds)
+
+    def on_end(self, event: Any) -> None:
+        if get_ident() == self.thread:
+            self.started = thread_time() - self.pauses.pop()
+
+
+class _Spent(BaseException):
+    """Ends a method at its budget, even one that catches every `Exception`."""
+
+
+def _chosen(chooser: Chooser, training: Training, scorer: Scorer, budget: int) -> tuple[Masks, Row]:
+    """The method's answer or, if it asks for more than the budget, the best that it had scored."""
     asked: list[bytes] = []
+    leaders: list[tuple[float, Masks]] = []
 
     def counting(masks: Masks) -> Floats:
-        asked.extend(map(bytes, np.packbits(masks, axis=1)))
-        return scorer(masks)
+        allowed = np.array(masks[: budget - len(asked)], bool)
+        asked.extend(map(bytes, np.packbits(allowed, axis=1)))
+        scores = scorer(allowed) if len(allowed) else np.empty(0)
+        scored = [pair for pair in zip(scores, allowed, strict=True) if np.isfinite(pair[0])]
+        leaders[:] = nlargest(1, leaders + scored, key=lambda pair: (pair[0], -pair[1].sum()))
+        if len(allowed) < len(masks):
+            raise _Spent
+        return scores
 
-    mask = np.asarray(chooser(training, counting))
+    try:
+        mask = np.asarray(chooser(training, counting))
+    except _Spent:
+        mask = leaders[0][1]
     if mask.dtype != bool or mask.shape != training.X.shape[1:] or not mask.any():
         raise ValueError("A method must return one boolean per column, at least one of them true.")
     counts = {"n_evaluations": len(asked), "n_distinct": len(set(asked))}
