@@ -102,11 +102,12 @@ class Selection:
     seed: int = 0
     record: Callable[[Split, Masks], Row] | None = None
 
-    paper: ClassVar[str]
+    paper: ClassVar[str]  # whose settings a method's bare name stands for
+    reading: ClassVar[str] = ""  # what tells one paper's protocols apart in their rows
 
     @property
     def name(self) -> str:
-        return self.paper + "_grouped" * self.grouped
+        return self.paper + self.reading + "_grouped" * self.grouped
 
     def load(self, dataset: str | Table) -> Data:
         data = Data.of(load_dataset(dataset) if isinstance(dataset, str) else dataset)
@@ -184,7 +185,7 @@ class Selection:
             "fitness": result.fitness,
             "n_evaluations": result.n_evaluations,
             "n_distinct": result.n_distinct,
-            "curve": _curve(result.history["best_fitness"].to_numpy(), self.max_evaluations),
+            "curve": curve(result.history["best_fitness"].to_numpy(), self.max_evaluations),
         }
 
 
@@ -281,7 +282,7 @@ class XieOrdered(Xie):
 
     encoding: str = "offset"
 
-    paper: ClassVar[str] = "xie_ordered"
+    reading: ClassVar[str] = "_ordered"
 
     def split(self, data: Data, run: int) -> Split:
         if self.grouped:
@@ -383,7 +384,7 @@ class Functions:
         return {
             "value": result.fun,
             "n_evaluations": result.nfev,
-            "curve": _curve(result.history, budget)[4::5],  # every 5%: these hardly compress
+            "curve": curve(result.history, budget)[4::5],  # every 5%: these hardly compress
             "seconds": watch.seconds,
             "split_seed": split_seed,
         }
@@ -396,7 +397,8 @@ def _scaled(X: Floats, reference: Floats) -> Floats:
     return (X - low) / np.where(spread > 0, spread, 1)
 
 
-def _curve(best_so_far: Floats, budget: int) -> Floats:
+def curve(best_so_far: Floats, budget: int) -> Floats:
+    """The best so far at each 1% of the budget."""
     evaluations = -(-budget * np.arange(1, CURVE_POINTS + 1) // CURVE_POINTS)
     return best_so_far[np.minimum(evaluations, len(best_so_far)) - 1].astype(np.float32)
 

@@ -1,8 +1,10 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from sklearn import metrics
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -10,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from swarmbook.comparison import yardsticks
 from swarmfs.datasets import Table
-from swarmfs.experiments import Bajer, Functions, Xie, unpack_masks
+from swarmfs.experiments import Bajer, Functions, Xie, XieOrdered, unpack_masks
 from swarmfs.experiments.protocols import Split
 from swarmfs.optimizers import PSO, RandomSearch
 
@@ -139,3 +141,50 @@ def test_a_shifted_optimum_is_shared_by_methods_and_new_in_each_run():
 def test_a_table_that_cannot_be_used_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         Xie(grouped=True).load(change(noisy_table()))
+
+
+def test_the_ordered_split_holds_out_the_first_rows_of_each_class():
+    protocol = XieOrdered()
+    data = protocol.load(noisy_table(3))
+    first, second = protocol.split(data, 0), protocol.split(data, 1)
+    frame = pd.DataFrame(MinMaxScaler().fit_transform(data.X))
+    held_out = pd.concat(rows.head(round(0.3 * len(rows))) for _, rows in frame.groupby(data.y))
+    assert first.X_test == pytest.approx(held_out.to_numpy())
+    assert first.training.X == pytest.approx(frame.drop(held_out.index).to_numpy())
+    assert np.array_equal(first.X_test, second.X_test)
+    assert not np.array_equal(first.training.splits[0][1], second.training.splits[0][1])
+    with pytest.raises(ValueError, match="cannot keep groups together"):
+        replace(protocol, grouped=True).split(data, 0)
+
+
+@pytest.mark.parametrize("batch", [1, 7, 25, 100])
+def test_the_budget_stops_a_function_at_the_best_subset_that_it_scored(batch):
+    scores = []
+
+    def endless(training, scorer):
+        rng = np.random.default_rng(0)
+        while True:
+            masks = (rng.random((batch, 9)) < 0.5) | np.eye(9, dtype=bool)[0]
+            scores.extend(protocol.scorer(training)(masks))
+            with suppress(Exception):
+                scorer(masks)
+
+    protocol = Xie(max_evaluations=25)
+    row = protocol.run(protocol.load(noisy_table()), endless, run=0, seed=0)
+    assert (row["n_evaluations"], row["search_score"]) == (25, max(scores[:25]))
+
+
+def test_seconds_leave_out_compiling(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("swarmfs.experiments.protocols.thread_time", lambda: clock[0])
+
+    def compiles(training, scorer):
+        clock[0] += 1
+        with global_compiler_lock:
+            with global_compiler_lock:  # as when one compiled function calls another
+                clock[0] += 100
+            clock[0] += 100
+        clock[0] += 2
+        return np.ones(9, bool)
+
+    assert Xie().run(Xie().load(noisy_table()), compiles, run=0, seed=0)["seconds"] == 3

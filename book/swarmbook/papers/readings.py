@@ -17,7 +17,7 @@ class ChangingFolds(XieOrdered):
 
     n_deals: int = 31
 
-    paper: ClassVar[str] = "xie_changing_folds"
+    reading: ClassVar[str] = "_changing_folds"
 
     def scorer(self, training: Training) -> Scorer:
         first = seed_of(*training.splits[0][1])  # so that each run has its own deals
@@ -31,7 +31,7 @@ class ChangingFolds(XieOrdered):
 class SeesTestRows(XieOrdered):
     """A leak, made on purpose: the search's folds include the rows that test its answer."""
 
-    paper: ClassVar[str] = "xie_sees_test_rows"
+    reading: ClassVar[str] = "_sees_test_rows"
 
     def split(self, data: Data, run: int) -> Split:
         fair = super().split(data, run)
