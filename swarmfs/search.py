@@ -23,10 +23,11 @@ from swarmfs.fitness.subsets import (
     Masks,
     SubsetSpace,
 )
-from swarmfs.fitness.tradeoffs import TRADEOFFS
+from swarmfs.fitness.tradeoffs import TRADEOFFS, users_tradeoff
 from swarmfs.names import look_up
 from swarmfs.optimizers import Optimizer, Problem, as_optimizer
-from swarmfs.optimizers.base import Training
+from swarmfs.optimizers.base import Stopped, Training
+from swarmfs.optimizers.transfer import Binarised
 
 # Positions in; the candidates that they stand for, and their fitness, out.
 Objective = Callable[[NDArray], tuple[NDArray, Floats]]
@@ -62,6 +63,7 @@ class Run:
     best: Any = None  # the fittest candidate: a mask, in feature selection
     best_fitness: float = -np.inf
     best_at: int = 0
+    answer: Any = None  # the position that the optimiser returned
     stopped: str | None = None  # ends as a selector's `stopped_`
     fitness: list[Floats] = field(default_factory=list, repr=False)
 
@@ -133,10 +135,14 @@ def run_search(
     """Evaluate what the optimiser proposes until the budget is spent or `control` stops it."""
     if not isinstance(problem.budget, Integral) or problem.budget < 1:
         raise ValueError(f"max_evaluations must be a whole number from 1, not {problem.budget!r}.")
-    run, started = Run(), monotonic()
+    run, started, each = Run(), monotonic(), np.inf  # seconds for each evaluation
+    if control.max_time is not None:
+        problem.deadline = started + control.max_time
 
-    def evaluate(positions: NDArray) -> Floats:
-        if np.ndim(positions) != 2 or not len(positions) or positions.shape[1] != problem.n_dims:
+    def evaluate(proposed: ArrayLike) -> Floats:
+        nonlocal each
+        positions = np.asarray(proposed)
+        if positions.ndim != 2 or not len(positions) or positions.shape[1] != problem.n_dims:
             raise ValueError(
                 f"{type(optimizer).__name__} yielded shape {np.shape(positions)}; it must yield "
                 f"one or more rows of {problem.n_dims} values."
@@ -145,9 +151,11 @@ def run_search(
         done = 0
         while done < len(positions) and not run.stopped:
             n = min(control.batch_size or len(positions), problem.budget - problem.spent)
-            batch = positions[done : done + n]
+            if problem.deadline < np.inf:  # no more than fit in the time that is left
+                n = min(n, 8 * problem.spent + 1, max(1, int(problem.time_left() / each)))
+            batch, before = positions[done : done + n], monotonic()
             fitness[done : done + len(batch)] = run.record(*objective(batch))
-            done += len(batch)
+            done, each = done + len(batch), (monotonic() - before + 1e-9) / len(batch)
             problem.spent, run.seconds = run.n_evaluations, monotonic() - started
             bar.update(len(batch))
             run.stopped = control.reason_to_stop(run, problem.budget)
@@ -160,8 +168,11 @@ def run_search(
             while not run.stopped:
                 # The last fitness is sent too, so that the optimiser can settle its answer.
                 positions = steps.send(evaluate(positions))
-        except StopIteration:
-            run.stopped = run.stopped or "finished"
+            steps.throw(Stopped)
+        except Stopped:
+            pass
+        except StopIteration as end:
+            run.stopped, run.answer = run.stopped or "finished", end.value
         except KeyboardInterrupt:
             if not control.keep_on_interrupt or run.best is None:
                 raise
@@ -216,9 +227,9 @@ def search_subsets(
     optimizer : str or Optimizer
     max_evaluations : int
         The budget. A repeated or empty subset counts, though it is not scored.
-    fitness : {"score_then_size", "score", "xie"} or callable
+    fitness : {"score_then_size", "score", "xie", "weighted"} or callable
         A callable takes a subset's score, its size and the number of features.
-    encoding : {"unit", "symmetric", "bajer", "bajer_as_printed"} or Encoding
+    encoding : str or Encoding
         The box, threshold and mask rule of real-valued optimisers.
     training : Training, optional
         The scorer's rows, for an optimiser that learns from them.
@@ -228,20 +239,30 @@ def search_subsets(
     optimizer = as_optimizer(optimizer)
     space = space if isinstance(space, SubsetSpace) else SubsetSpace(space)
     box = encoding if isinstance(encoding, Encoding) else look_up("encoding", encoding, ENCODINGS)
+    if box.transfer and not optimizer.binary:
+        optimizer = Binarised(optimizer=optimizer, shape=box.transfer)
     tradeoff = (
-        np.vectorize(fitness, otypes=[float])
-        if callable(fitness)
-        else look_up("fitness", fitness, TRADEOFFS)
+        users_tradeoff(fitness) if callable(fitness) else look_up("fitness", fitness, TRADEOFFS)
     )
     rng = _generator(random_state)
     objective = SubsetObjective(scorer, space, box, tradeoff, _generator(rng.integers(2**63)))
-    problem = Problem(space.n_units, box.low, box.high, box.threshold, box.select, max_evaluations)
-    problem.space, problem.training = space, training
+    origin = box.threshold if box.origin is None else box.origin
+    problem = Problem(space.n_units, box.low, box.high, origin, box.select, max_evaluations)
+    problem.space, problem.training, problem.legal = space, training, objective.legal
+    if training is not None and (stand_in := training.stand_in):
+
+        def estimate(positions: NDArray) -> Floats:
+            _, cheap = SubsetObjective(stand_in, space, box, tradeoff, objective.rng)(positions)
+            return np.fmax(cheap, -np.inf)
+
+        problem.estimate = estimate
     run = run_search(optimizer, problem, objective, rng, control or Control())
 
     chosen, sizes = objective.decode(run.best[None])
     if problem.answer is not None:
-        answer, answer_size = objective.decode(problem.answer[None])
+        run.answer = problem.answer
+    if run.answer is not None:
+        answer, answer_size = objective.decode(np.asarray(run.answer)[None])
         if not np.isnan(objective.score(answer, answer_size)[0]):
             chosen, sizes = answer, answer_size
     scores = objective.score(chosen, sizes)

@@ -77,7 +77,7 @@ def test_every_candidate_is_legal(optimizer):
 @pytest.mark.parametrize(
     ("control", "stopped", "spent"),
     [
-        (Control(max_time=1e-9, batch_size=4), "time", 4),
+        (Control(max_time=1e-9, batch_size=4), "time", 1),
         (Control(callback=lambda run: run.n_evaluations > 40), "callback", 60),
         (Control(batch_size=7), "budget", 100),
     ],

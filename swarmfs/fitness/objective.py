@@ -51,7 +51,13 @@ class SubsetObjective:
         fitness = self.tradeoff(scores, np.maximum(sizes, 1), self.space.total_size)
         return np.where(np.isnan(scores), np.nan, fitness)
 
-    def decode(self, positions: NDArray) -> tuple[Masks, Indices]:
+    def legal(self, masks: Masks, preference: NDArray | None = None) -> Masks:
+        """The masks as they would be scored. Of too many bits, the most preferred stay."""
+        return self.decode(masks, preference)[0]
+
+    def decode(
+        self, positions: NDArray, preference: NDArray | None = None
+    ) -> tuple[Masks, Indices]:
         """Legal subsets and their sizes. An empty one is left empty, and is never scored."""
         binary = positions.dtype == bool
         chosen = positions.copy() if binary else self.encoding.select(positions)
@@ -64,13 +70,12 @@ class SubsetObjective:
             illegal[0] = True  # so that there is an answer, however small the budget
         for row in illegal.nonzero()[0]:
             if binary:
-                strength = chosen[row] + self.rng.random(self.space.n_units)
+                strength = 1e6 * chosen[row] + self.rng.random(self.space.n_units)
+                strength += 0 if preference is None else preference[row]
             else:
                 strength = self.encoding.strength(positions[row]) + self._tie_break
             chosen[row] = self.space.strongest(strength, sizes[row])
             sizes[row] = self.space.sizes(chosen[row])
-            if binary:
-                positions[row] = chosen[row]  # bits have no strength to repeat the repair from
         return chosen, sizes
 
     def score(self, chosen: Masks, sizes: Indices) -> Floats:

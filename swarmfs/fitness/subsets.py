@@ -16,13 +16,16 @@ Splits = list[tuple[NDArray, NDArray]]  # the training rows and test rows of eac
 class Encoding:
     """The box that positions live in, and the rule that turns a position into a mask.
 
-    A feature is selected where ``position <rule> threshold``.
+    A feature is selected where ``position <rule> threshold``, unless `transfer` names a transfer
+    function. `origin` is what optimisers mirror about and shrink toward: by default the threshold.
     """
 
     low: float
     high: float
     threshold: float
     rule: Literal[">", ">=", "<"] = ">"
+    origin: float | None = None
+    transfer: str | None = None
 
     def __post_init__(self) -> None:
         if not self.low < self.threshold < self.high or self.rule not in (">", ">=", "<"):
@@ -43,6 +46,8 @@ ENCODINGS = {
     "unit": Encoding(0.0, 1.0, 0.6),
     "bajer": Encoding(0.0, 1.0, 0.5, ">="),
     "bajer_as_printed": Encoding(0.0, 1.0, 0.5, "<"),
+    "offset": Encoding(-5.0, 5.0, 0.6, origin=0.0),
+    **{s + n: Encoding(-6.0, 6.0, 0.0, transfer=s + n) for s in "sv" for n in "1234"},
 }
 DEFAULT_ENCODING = "unit"
 

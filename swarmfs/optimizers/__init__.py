@@ -13,11 +13,12 @@ DE(population=50, weight=0.5, crossover_rate=0.9)
 """
 
 from swarmfs.names import look_up
-from swarmfs.optimizers.base import Optimizer, Problem, Search
+from swarmfs.optimizers.base import Optimizer, Problem, Search, Stopped
 from swarmfs.optimizers.bees import ABC
 from swarmfs.optimizers.binary_pso import BPSO, MBPSO, CatfishBPSO
 from swarmfs.optimizers.dragonfly import DA
 from swarmfs.optimizers.evolution import DE, SGA, MuPlusLambda
+from swarmfs.optimizers.external import External
 from swarmfs.optimizers.followers import GWO, SCA, WOA, Jaya
 from swarmfs.optimizers.pso import PSO
 from swarmfs.optimizers.pso_variants import ALPSO, BBPSOVA, CSO, GPSO, HPSOSSM, MFOPSO, MPSOELM
@@ -82,6 +83,7 @@ __all__ = [
     "SGA",
     "WOA",
     "CatfishBPSO",
+    "External",
     "Jaya",
     "MuPlusLambda",
     "Optimizer",
@@ -89,6 +91,7 @@ __all__ = [
     "RandomSearch",
     "RankRefine",
     "Search",
+    "Stopped",
     "Swarm",
 ]
 

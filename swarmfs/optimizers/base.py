@@ -1,7 +1,8 @@
 """What an optimiser is, and what it may know about the problem."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -12,7 +13,11 @@ from swarmfs.fitness.subsets import Floats, Splits, SubsetSpace
 Result = TypeVar("Result")
 # A step yields positions, one per row, and is sent their fitness. Higher is fitter.
 Step = Generator[NDArray[Any], Floats, Result]
-Search = Step[None]
+Search = Step[NDArray[Any] | None]  # it may return a position as its answer
+
+
+class Stopped(Exception):
+    """Raised at an optimiser's ``yield`` when the search ends. Catch it to return an answer."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,9 @@ class Training:
     splits: Splits
     groups: NDArray | None = None
     n_neighbors: int | None = None
+    # Where real scores are slow: cheap ones, which compare only within one call.
+    stand_in: Callable[[NDArray[np.bool_]], Floats] | None = None
+    memo: dict = field(default_factory=dict, compare=False, repr=False)  # shared between searches
 
 
 @dataclass
@@ -51,8 +59,10 @@ class Problem:
         The evaluations allowed.
     spent : int
         The evaluations made so far.
-    answer : array or None
-        In feature selection, set it to a position to answer with that and not the fittest one.
+    legal : callable
+        Takes masks and returns copies that obey the user's limits, such as `max_features`. An
+        optional second array says which bits to keep first. The search does this to every mask
+        that it scores; call it yourself to learn from what was scored.
 
     Examples
     --------
@@ -76,7 +86,14 @@ class Problem:
     spent: int = 0
     space: SubsetSpace | None = None  # in feature selection: the legal subsets
     training: Training | None = None  # and the rows that may be learnt from
+    legal: Callable[..., NDArray[np.bool_]] = lambda masks, preference=None: masks
+    estimate: Callable[[NDArray], Floats] | None = None  # fitness by the stand-in, not counted
+    deadline: float = np.inf
     answer: NDArray | None = None
+
+    def time_left(self) -> float:
+        """The seconds left of `max_time`. Ask during long work between evaluations."""
+        return self.deadline - monotonic()
 
     @property
     def progress(self) -> float:
@@ -116,9 +133,11 @@ class Optimizer:
     ----------
     binary : bool
         Set it to True in a class that yields boolean masks. A mask that breaks a size limit is
-        mended in place.
+        scored as the nearest that does not.
     min_population : int
         The smallest `population` that the class accepts.
+    citation : str
+        The authors and year of its source.
 
     Examples
     --------
@@ -140,6 +159,9 @@ class Optimizer:
 
     binary: ClassVar[bool] = False
     min_population: ClassVar[int] = 1
+    citation: ClassVar[str] = ""
+    provenance: ClassVar[str] = ""  # how well we know the source
+    revision: ClassVar[int] = 1  # raise it when the same settings give other runs
 
     population: int = 30
 
@@ -154,7 +176,8 @@ class Optimizer:
         """Yield arrays with one position per row, and receive their fitness. Higher is fitter.
 
         A failed evaluation or an empty subset has fitness ``-inf``. The generator need not end:
-        it is stopped when the budget is spent.
+        `Stopped` is raised at its ``yield`` when the budget is spent. The result is the fittest
+        position seen. In feature selection, ``return`` a position to answer with that instead.
 
         Parameters
         ----------

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +13,19 @@ from swarmfs.optimizers.swarm import Swarm
 
 @dataclass(frozen=True, kw_only=True)
 class ABC(Optimizer):
-    """Artificial bee colony (Karaboga and Basturk 2007).
+    """Artificial bee colony.
 
     A visit to one of the `population` sources tries x + φ(x − another source) in one dimension,
     with φ from U(−1, 1), and keeps it if fitter. Each iteration visits every source, then as
     many again with a bias to the fit ones. A source that fails over `limit` times running is
     redrawn.
 
-    Provenance: checked, against an annotated copy of the authors' MATLAB code.
+    Checked against an annotated copy of the authors' MATLAB code.
     """
 
-    min_population: ClassVar[int] = 2
+    citation = "Karaboga and Basturk 2007"
+    provenance = "checked"
+    min_population = 2
 
     limit: int = 250
 
@@ -41,7 +42,7 @@ class ABC(Optimizer):
             yield from self.visit(np.array(onlookers[:n]), swarm, failures, problem, rng)
             if failures.max() > self.limit:  # a scout
                 exhausted, fresh = failures.argmax(axis=0, keepdims=True), problem.uniform(rng, 1)
-                swarm.replace(exhausted, fresh, (yield fresh))
+                swarm.replace(exhausted, fresh, (yield from swarm.try_out(exhausted, fresh)))
                 failures[exhausted] = 0
 
     def visit(

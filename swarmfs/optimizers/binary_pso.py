@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from math import ceil
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from swarmfs.fitness.subsets import Masks
-from swarmfs.optimizers.base import Floats, Problem, Search
-from swarmfs.optimizers.bits import fair_bits, flip, trim
+from swarmfs.optimizers.base import Floats, Problem, Search, Step
+from swarmfs.optimizers.bits import fair_bits, flip
 from swarmfs.optimizers.draws import rand
 from swarmfs.optimizers.parts import Schedule
 from swarmfs.optimizers.pso import PSO
@@ -23,28 +23,33 @@ def sample_bits(v: Floats, rng: np.random.Generator) -> Masks:
 
 @dataclass(frozen=True, kw_only=True)
 class BPSO(PSO):
-    """Binary PSO (Kennedy and Eberhart 1997).
+    """Binary PSO.
 
     v is PSO's, and each bit is then set with probability 1 / (1 + e^(−v)). As w falls, v decays
     to 0 and the bits become coin tosses.
 
-    Provenance: memory. The settings are from Table 3 of Xie et al. (2021), who cite Marinakis,
+    From memory. The settings are from Table 3 of Xie et al. (2021), who cite Marinakis,
     Marinaki and Dounias (2008). The velocity limit is our choice.
     """
 
-    binary: ClassVar[bool] = True
+    citation = "Kennedy and Eberhart 1997"
+    provenance = "memory"
+    binary = True
 
     inertia: Schedule = (0.9, 0.01)
     max_velocity: float | None = 6.0
 
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
-        swarm = yield from Swarm.start(fair_bits(rng, self.population, problem.n_dims))
+        swarm = yield from self.start(problem, rng)
         while True:
             yield from self.step(swarm, problem, rng)
 
+    def start(self, problem: Problem, rng: np.random.Generator) -> Step[Swarm]:
+        return Swarm.start(problem.legal(fair_bits(rng, self.population, problem.n_dims)))
+
     def step(self, swarm: Swarm, problem: Problem, rng: np.random.Generator) -> Search:
         swarm.v = self.accelerate(swarm, problem, rng)
-        yield from swarm.move_to(trim(sample_bits(swarm.v, rng), swarm.v, problem, rng))
+        yield from swarm.move_to(problem.legal(sample_bits(swarm.v, rng), swarm.v))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +59,7 @@ class ShakenBPSO(BPSO):
     stall: int = 3
 
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
-        swarm = yield from Swarm.start(fair_bits(rng, self.population, problem.n_dims))
+        swarm = yield from self.start(problem, rng)
         idle = 0
         while True:
             before = swarm.gbest_fitness
@@ -70,15 +75,18 @@ class ShakenBPSO(BPSO):
 
 @dataclass(frozen=True, kw_only=True)
 class MBPSO(ShakenBPSO):
-    """Modified binary PSO (Vieira et al. 2013).
+    """Modified binary PSO.
 
     Binary PSO in which a velocity at its limit changes sign with probability 1/D, for D features.
     After `stall` iterations without a gain, the leader becomes one random feature, unevaluated,
     and each bit of each personal best flips with probability 1/D.
 
-    Provenance: memory, fitted to Tables 1 and 3 of Xie et al. (2021). The velocity limit, the
+    From memory, fitted to Tables 1 and 3 of Xie et al. (2021). The velocity limit, the
     stall and the details of the reset are our choices.
     """
+
+    citation = "Vieira et al. 2013"
+    provenance = "memory"
 
     inertia: Schedule = 1.4
     max_velocity: float = 6.0
@@ -100,15 +108,18 @@ class MBPSO(ShakenBPSO):
 
 @dataclass(frozen=True, kw_only=True)
 class CatfishBPSO(ShakenBPSO):
-    """Binary PSO with the catfish effect (Chuang, Tsai and Yang 2011).
+    """Binary PSO with the catfish effect.
 
     Binary PSO in which, after `stall` iterations without a gain, the worst `replaced_share` of
     the particles start afresh from random bits. With `extremes` they start from all features or
     none, as the authors' abstract has it.
 
-    Provenance: memory. Random bits follow Table 1 of Xie et al. (2021). The velocity limit and
+    From memory. Random bits follow Table 1 of Xie et al. (2021). The velocity limit and
     the stall are our choices.
     """
+
+    citation = "Chuang, Tsai and Yang 2011"
+    provenance = "memory"
 
     inertia: Schedule = 1.0
     replaced_share: float = 0.1
@@ -118,6 +129,7 @@ class CatfishBPSO(ShakenBPSO):
         worst = swarm.worst(max(ceil(round(self.replaced_share * self.population, 9)), 1))
         catfish = np.empty((len(worst), problem.n_dims), bool)
         catfish[:] = fair_bits(rng, len(worst), 1 if self.extremes else problem.n_dims)
+        catfish = problem.legal(catfish)
         fitness = yield catfish
         swarm.v[worst], swarm.pbest[worst], swarm.pbest_fitness[worst] = 0, catfish, fitness
         swarm.replace(worst, catfish, fitness)

@@ -15,17 +15,20 @@ from swarmfs.optimizers.swarm import Swarm
 
 @dataclass(frozen=True, kw_only=True)
 class DA(Optimizer):
-    """Dragonfly algorithm (Mirjalili 2016).
+    """Dragonfly algorithm.
 
     Two points are near if no coordinate differs by more than `radius` box widths. Two or more
     near members j give S = Σ(x − xⱼ), A = mean(vⱼ) and C = mean(xⱼ) − x. Near the food, which is
     gbest, v ← w·v + s·S + a·A + c·C + f·(food − x), plus e·(enemy + x) if the worst position seen
     is near. Far from the food, S, A and C get random weights. A lone member takes a Lévy flight.
 
-    Provenance: checked, against a copy of the author's DA.m, which has that plus sign. The Lévy
+    Checked against a copy of the author's DA.m, which has that plus sign. The Lévy
     flight is from memory. The fixed weights are those of Xie et al. (2021); the author's code
     draws them at random and fades all but the food's.
     """
+
+    citation = "Mirjalili 2016"
+    provenance = "checked"
 
     inertia: Schedule = (0.9, 0.4)
     separation: float = 0.1

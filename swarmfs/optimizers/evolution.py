@@ -1,13 +1,12 @@
 """Evolutionary algorithms: parents breed children, and selection decides who goes on."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from swarmfs.fitness.subsets import Masks
 from swarmfs.optimizers.base import Floats, Optimizer, Problem, Search
-from swarmfs.optimizers.bits import fair_bits, flip, trim
+from swarmfs.optimizers.bits import fair_bits, flip
 from swarmfs.optimizers.parts import de_trials, relative_quality, swap_tails
 from swarmfs.optimizers.swarm import Swarm
 
@@ -16,17 +15,19 @@ Generation = tuple[Masks, Floats]
 
 @dataclass(frozen=True, kw_only=True)
 class DE(Optimizer):
-    """Differential evolution, rand/1/bin (Storn and Price 1997).
+    """Differential evolution, rand/1/bin.
 
     A member's trial takes a + F(b − c), from three other members, in each dimension with
     probability `crossover_rate` and in one at least. It replaces the member unless less fit.
     F is `weight`; with None, each trial draws it from U(0, 1).
 
-    Provenance: checked, against a copy of the authors' deopt.m. The one sure dimension, which
+    Checked against a copy of the authors' deopt.m. The one sure dimension, which
     that code lacks, and the rule for ties are from memory of the paper.
     """
 
-    min_population: ClassVar[int] = 4
+    citation = "Storn and Price 1997"
+    provenance = "checked"
+    min_population = 4
 
     weight: float | None = 0.5
     crossover_rate: float = 0.9
@@ -42,16 +43,18 @@ class DE(Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class SGA(Optimizer):
-    """Simple genetic algorithm (Eiben and Smith 2015).
+    """Simple genetic algorithm.
 
     Parents are drawn in proportion to fitness. Pairs swap their tails with probability
     `crossover_rate`, each bit flips with probability `mutation_rate`, and the children replace
     the parents. With `one_bit`, that is the probability that a child has one bit flipped.
 
-    Provenance: memory. Bajer et al. (2020) name no operators, so these are the textbook's.
+    From memory. Bajer et al. (2020) name no operators, so these are the textbook's.
     """
 
-    binary: ClassVar[bool] = True
+    citation = "Eiben and Smith 2015"
+    provenance = "memory"
+    binary = True
 
     population: int = 50
     crossover_rate: float = 0.9
@@ -61,13 +64,13 @@ class SGA(Optimizer):
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
         n = self.population
         neighbours = np.arange(n // 2 * 2).reshape(-1, 2)
-        x = fair_bits(rng, n, problem.n_dims)
+        x = problem.legal(fair_bits(rng, n, problem.n_dims))
         fitness = yield x
         while True:
             quality = relative_quality(fitness, problem)
             inherited = x[rng.choice(n, n, p=quality / quality.sum())]
             swap_tails(inherited, neighbours, self.crossover_rate, rng)
-            children = trim(self.mutate(inherited, rng), inherited, problem, rng)
+            children = problem.legal(self.mutate(inherited, rng), inherited)
             x, fitness = self.survivors((x, fitness), (children, (yield children)))
 
     def mutate(self, masks: Masks, rng: np.random.Generator) -> Masks:
@@ -84,12 +87,15 @@ class SGA(Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class MuPlusLambda(SGA):
-    """Genetic algorithm with μ + λ survival (Eiben and Smith 2015).
+    """Genetic algorithm with μ + λ survival.
 
     The simple genetic algorithm, but the fittest of parents and children together survive.
 
-    Provenance: memory. Children win ties, by our choice.
+    From memory. Children win ties, by our choice.
     """
+
+    citation = "Eiben and Smith 2015"
+    provenance = "memory"
 
     def survivors(self, parents: Generation, children: Generation) -> Generation:
         x, fitness = np.vstack([children[0], parents[0]]), np.append(children[1], parents[1])

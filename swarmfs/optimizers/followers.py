@@ -1,7 +1,7 @@
 """Searches with no velocity, in which each step is measured from the best positions."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +18,17 @@ def encircle(x: Floats, leader: Floats, A: Any, C: Any) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class SCA(Optimizer):
-    """Sine cosine algorithm (Mirjalili 2016).
+    """Sine cosine algorithm.
 
     x ← x + a·sin(2πr₂)·abs(2r₃·gbest − x), where a is `amplitude`. The author tosses a coin
     between sine and cosine; over a full turn they have one distribution, so we draw only the
     sine. Steps vanish only where x and gbest are 0, so the search favours the origin.
 
-    Provenance: checked, against a copy of the author's SCA.m.
+    Checked against a copy of the author's SCA.m.
     """
+
+    citation = "Mirjalili 2016"
+    provenance = "checked"
 
     amplitude: Schedule = (2.0, 0.0)
 
@@ -40,16 +43,18 @@ class SCA(Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class GWO(Optimizer):
-    """Grey wolf optimiser (Mirjalili, Mirjalili and Lewis 2014).
+    """Grey wolf optimiser.
 
     x ← the mean of y − A·abs(C·y − x) over the three best positions y so far, with
     A = a(2r₁ − 1), C = 2r₂ and a the `amplitude`. Like SCA, it favours the origin.
 
-    Provenance: checked, against an edited copy of the authors' GWO.m. That code drops a beaten
+    Checked against an edited copy of the authors' GWO.m. That code drops a beaten
     leader and ignores a position that ties with one; we keep the best three.
     """
 
-    min_population: ClassVar[int] = 3
+    citation = "Mirjalili, Mirjalili and Lewis 2014"
+    provenance = "checked"
+    min_population = 3
 
     amplitude: Schedule = (2.0, 0.0)
 
@@ -70,15 +75,18 @@ class GWO(Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class WOA(Optimizer):
-    """Whale optimisation algorithm (Mirjalili and Lewis 2016).
+    """Whale optimisation algorithm.
 
     By the toss of a coin a member spirals around gbest, or moves to y − A·abs(C·y − x). A and C
     are as in GWO, but drawn once per member. y is gbest if abs(A) < 1; otherwise each coordinate
     of y is a random member's.
 
-    Provenance: checked, against two edited copies of the author's WOA.m. The range of the spiral
+    Checked against two edited copies of the author's WOA.m. The range of the spiral
     and the choice of y follow that code.
     """
+
+    citation = "Mirjalili and Lewis 2016"
+    provenance = "checked"
 
     amplitude: Schedule = (2.0, 0.0)
 
@@ -101,13 +109,16 @@ class WOA(Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class Jaya(Optimizer):
-    """Jaya (Rao 2016).
+    """Jaya.
 
     A member tries x + r₁(best − abs(x)) − r₂(worst − abs(x)), from the population's best and
     worst, and moves there if fitter. The absolute value biases it in a box with negative values.
 
-    Provenance: second-hand. Several unattributed MATLAB versions have this rule.
+    We have not seen the source. Several unattributed MATLAB versions have this rule.
     """
+
+    citation = "Rao 2016"
+    provenance = "second-hand"
 
     population: int = 20
 

@@ -15,11 +15,11 @@ _velocity = njit(cache=True)(velocity)  # compiled, it is one pass with no tempo
 
 @dataclass(frozen=True, kw_only=True)
 class PSO(Optimizer):
-    """Particle swarm optimisation (Kennedy and Eberhart 1995).
+    """Particle swarm optimisation.
 
     v ← w·v + c₁r₁(pbest − x) + c₂r₂(gbest − x), then x ← x + v.
 
-    Provenance: checked, against Eq 1–2 and Table 3 of Xie et al. (2021). The velocity limit is
+    Checked against Eq 1–2 and Table 3 of Xie et al. (2021). The velocity limit is
     our choice.
 
     Parameters
@@ -30,6 +30,9 @@ class PSO(Optimizer):
     max_velocity : float or None
         The limit on each component of v, in box widths.
     """
+
+    citation = "Kennedy and Eberhart 1995"
+    provenance = "checked"
 
     inertia: Schedule = (0.9, 0.4)
     cognitive: Schedule = 2.0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +19,18 @@ from swarmfs.optimizers.swarm import Swarm
 
 @dataclass(frozen=True, kw_only=True)
 class CSO(Optimizer):
-    """Competitive swarm optimiser (Cheng and Jin 2015).
+    """Competitive swarm optimiser.
 
     Members meet in random pairs. The winner rests, and the loser moves by
     v ← r₁v + r₂(winner − x) + φr₃(x̄ − x), where x̄ is the mean position and φ is `mean_pull`.
 
-    Provenance: checked, against CSO.m in the authors' PlatEMO. That code draws r per member; we
+    Checked against CSO.m in the authors' PlatEMO. That code draws r per member; we
     draw it per dimension.
     """
 
-    min_population: ClassVar[int] = 2
+    citation = "Cheng and Jin 2015"
+    provenance = "checked"
+    min_population = 2
 
     mean_pull: float = 0.1
 
@@ -43,7 +45,7 @@ class CSO(Optimizer):
             v = r1 * swarm.v[losers] + r2 * (swarm.x[winners] - x)
             v += self.mean_pull * r3 * (mean - x)
             swarm.v[losers], x = v, problem.clip(x + v)
-            swarm.replace(losers, x, (yield x))
+            swarm.replace(losers, x, (yield from swarm.try_out(losers, x)))
 
 
 def position_weight(x: Floats, iteration: int, a: float = 2.0) -> Floats:
@@ -56,15 +58,18 @@ def position_weight(x: Floats, iteration: int, a: float = 2.0) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class HPSOSSM(PSO):
-    """Hybrid PSO with a spiral-shaped mechanism (Chen, Zhou and Yuan 2019).
+    """Hybrid PSO with a spiral-shaped mechanism.
 
     v is PSO's, with a logistic map in place of `inertia`. Then a particle spirals around the
     leader, with probability `spiral_share`, or moves by x ← R₁x + (1 − R₁)v. R₁ soon falls to 0,
     which leaves x ← v. `swapped` exchanges the two weights.
 
-    Provenance: memory. R₁ is from Table 3 of Xie et al. (2021). The velocity limit and the share
+    From memory. R₁ is from Table 3 of Xie et al. (2021). The velocity limit and the share
     of spiral moves are our choices.
     """
+
+    citation = "Chen, Zhou and Yuan 2019"
+    provenance = "memory"
 
     max_velocity: float | None = 1.0
     spiral_share: float = 0.5
@@ -87,14 +92,17 @@ class HPSOSSM(PSO):
 
 @dataclass(frozen=True, kw_only=True)
 class GPSO(PSO):
-    """Genetic PSO (Chen, Chen and Jiang 2016).
+    """Genetic PSO.
 
     After PSO's move, random pairs of positions swap their tails with probability
     `crossover_rate`. Then each has one coordinate redrawn with probability `mutation_rate`.
 
-    Provenance: reconstruction. Xie et al. (2021) give five settings and name the crossover. The
+    A reconstruction. Xie et al. (2021) give five settings and name the crossover. The
     operators are ours.
     """
+
+    citation = "Chen, Chen and Jiang 2016"
+    provenance = "reconstruction"
 
     inertia: Schedule = 0.9
     cognitive: Schedule = 2.6
@@ -117,14 +125,17 @@ class GPSO(PSO):
 
 @dataclass(frozen=True, kw_only=True)
 class MPSOELM(PSO):
-    """PSO with time-varying coefficients (Nayak, Dash and Majhi 2018).
+    """PSO with time-varying coefficients.
 
     PSO in which c₁ falls and c₂ rises over the run. The authors' extreme learning machine is not
     part of the search.
 
-    Provenance: memory, and weak. Xie et al. (2021) give no numbers, so these are the customary
+    From memory, and uncertain. Xie et al. (2021) give no numbers, so these are the customary
     ones. A linear w stands in for an adaptive rule that we do not know.
     """
+
+    citation = "Nayak, Dash and Majhi 2018"
+    provenance = "memory"
 
     cognitive: Schedule = (2.5, 0.5)
     social: Schedule = (0.5, 2.5)
@@ -132,12 +143,15 @@ class MPSOELM(PSO):
 
 @dataclass(frozen=True, kw_only=True)
 class MFOPSO(PSO):
-    """PSO with sub-swarms, for multimodal functions (Chang 2015).
+    """PSO with sub-swarms, for multimodal functions.
 
     PSO in `n_groups` fixed groups that never meet. Each follows its own fittest personal best.
 
-    Provenance: memory. The number of groups is our choice.
+    From memory. The number of groups is our choice.
     """
+
+    citation = "Chang 2015"
+    provenance = "memory"
 
     inertia: Schedule = 0.9
     n_groups: int = 5
@@ -153,15 +167,18 @@ class MFOPSO(PSO):
 
 @dataclass(frozen=True, kw_only=True)
 class BBPSOVA(Optimizer):
-    """Bare-bones PSO with attraction and evasion (Srisukkham et al. 2017).
+    """Bare-bones PSO with attraction and evasion.
 
     Half of the swarm moves to x + z((pbest + gbest)/2 − x). The rest moves to
     mean(pbest) − z((pworst + gworst)/2 − x), away from the worst positions seen. z follows a
     logistic map. Both add Gaussian noise of deviation abs(pbest − gbest).
 
-    Provenance: reconstruction. Table 1 of Xie et al. (2021) names the parts. The equations are
+    A reconstruction. Table 1 of Xie et al. (2021) names the parts. The equations are
     ours.
     """
+
+    citation = "Srisukkham et al. 2017"
+    provenance = "reconstruction"
 
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
         swarm = yield from Swarm.start(problem.uniform(rng, self.population))
@@ -187,16 +204,18 @@ def two_leaders(swarm: Swarm) -> NDArray[np.intp]:
 
 @dataclass(frozen=True, kw_only=True)
 class ALPSO(PSO):
-    """PSO with asynchronised learning (Tan et al. 2019).
+    """PSO with asynchronised learning.
 
     Half of the swarm follows the leader and half a remote second leader, with c₁ and c₂ at a
     random point of a circle of radius `helix_radius`. Each leader then takes a Gaussian step of
     `leader_step` box widths, accepted by annealing, and the three worst particles try a DE step.
 
-    Provenance: reconstruction. Xie et al. (2021) name the parts and give w. The rest is ours.
+    A reconstruction. Xie et al. (2021) name the parts and give w. The rest is ours.
     """
 
-    min_population: ClassVar[int] = 4
+    citation = "Tan et al. 2019"
+    provenance = "reconstruction"
+    min_population = 4
 
     inertia: Schedule = 0.6
     cognitive: float = 1.5
@@ -223,7 +242,7 @@ class ALPSO(PSO):
             owners = two_leaders(swarm)
             noise = self.leader_step * problem.width * rng.standard_normal((2, problem.n_dims))
             trials = problem.clip(swarm.pbest[owners] + noise)
-            fitness = yield trials
+            fitness = yield from swarm.try_out(owners, trials)
             for owner, trial, new in zip(owners, trials, fitness, strict=True):
                 if anneal(new, swarm.fitness[owner], temperature, rng.random(1)):
                     swarm.replace(owner, trial, new)

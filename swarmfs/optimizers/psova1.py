@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +54,7 @@ class PSOVA1(PSO):
     then moves each particle by ameliorated signals (Eq 8–10) or along a spiral (Eq 11–13). With
     every switch off it is `PSO`, draw for draw.
 
-    Provenance: checked, against the paper. The book lists our readings of what it leaves open.
+    Checked against the paper. The book lists our readings of what it leaves open.
 
     Parameters
     ----------
@@ -62,6 +62,8 @@ class PSOVA1(PSO):
         The switches.
     leader_step : float
         α of Eq 3.
+    skew : float
+        The shape of Eq 3's skewed trials. 1 gives a skewness of 0.14, and 100 of nearly 1.
     mirror_threshold : float
         r_mu of Eq 4: the share of dimensions that are not mirrored.
     temperature, cooling : float
@@ -74,7 +76,9 @@ class PSOVA1(PSO):
         The exponent in Eq 13.
     """
 
-    min_population: ClassVar[int] = 4
+    citation = "Xie et al. 2021"
+    provenance = "checked"
+    min_population = 4
 
     chaotic_start: bool = True
     gaussian_leader: bool = True
@@ -84,6 +88,7 @@ class PSOVA1(PSO):
     spiral: bool = True
 
     leader_step: float = 0.1
+    skew: float = 1.0
     mirror_threshold: float = 0.9
     temperature: float = 1.0
     cooling: float = 0.9
@@ -113,7 +118,7 @@ class PSOVA1(PSO):
     def improve_leader(self, swarm: Swarm, problem: Problem, rng: np.random.Generator) -> Search:
         """Line 7: three trials in turn, skewed left, skewed right and symmetric."""
         for h in (-1, 1, 0):
-            noise = skew_normal(h, rng, problem.n_dims)
+            noise = skew_normal(h * self.skew, rng, problem.n_dims)
             trial = gaussian_leader(swarm.gbest, noise, problem.width, self.leader_step)
             yield from swarm.challenge_leader(problem.clip(trial))
 
@@ -123,7 +128,7 @@ class PSOVA1(PSO):
         """Line 14: a mirrored leader replaces the worst particle if it is fitter."""
         rand = rng.random((1, problem.n_dims))
         trial = problem.clip(mirror(swarm.gbest, problem.origin, rand, self.mirror_threshold))
-        fitness = yield trial
+        fitness = yield from swarm.try_out(worst, trial)
         if fitness[0] > swarm.fitness[worst[0]]:
             swarm.replace(worst, trial, fitness)
 
@@ -142,7 +147,7 @@ class PSOVA1(PSO):
         donors = donor(first, second, third, np.array([next(weights) for _ in weak]))
         rate = np.array([next(rates) for _ in weak])
         trials = problem.clip(crossover(swarm.pbest[weak], donors, rate, rng.random(rate.shape)))
-        fitness = yield trials
+        fitness = yield from swarm.try_out(weak, trials)
         accept = anneal(fitness, swarm.fitness[weak], temperature, rng.random(len(weak)))
         swarm.replace(weak[accept], trials[accept], fitness[accept])
 

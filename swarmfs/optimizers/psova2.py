@@ -6,7 +6,7 @@ tabulated over the ticks, and two compiled loops call the equations on one dimen
 """
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -105,7 +105,7 @@ class PSOVA2(PSO):
     (Eq 23–25), then draws each particle toward the leader or a bred exemplar (Eq 14–22). With
     every switch off it is `PSO`, draw for draw.
 
-    Provenance: checked, against the paper. The book lists our readings of what it leaves open.
+    Checked against the paper. The book lists our readings of what it leaves open.
 
     Parameters
     ----------
@@ -124,13 +124,17 @@ class PSOVA2(PSO):
     normalised_exemplar : bool
         Follow the paper's prose and not Eq 18: the weights sum to 1, so that exemplars do not
         shrink toward the origin.
+    one_coefficient : bool
+        Draw the argument of f1–f4 once per particle, and not for each coordinate.
     noise : float
         The first standard deviation of Eq 14's Gaussian, in box widths.
     noise_fades : bool
         Whether it falls linearly to 0 over the run.
     """
 
-    min_population: ClassVar[int] = 3
+    citation = "Xie et al. 2021"
+    provenance = "checked"
+    min_population = 3
 
     chaotic_start: bool = True
     exponential_leader: bool = True
@@ -143,6 +147,7 @@ class PSOVA2(PSO):
     n_redispatched: int = 3
     exemplar_share: float = 0.4
     normalised_exemplar: bool = False
+    one_coefficient: bool = False
     noise: float = 0.1
     noise_fades: bool = True
 
@@ -212,6 +217,8 @@ class PSOVA2(PSO):
         if targets.ndim == 1:
             targets = np.tile(targets, (len(x), 1))
         ticks = draw_ticks(rng, len(x), 2, problem.n_dims, ticks=TICKS)
+        if self.one_coefficient:
+            ticks[:, 0] = ticks[:, 0, :1]
         (gaussian,) = tabulate(ndtri, ticks=TICKS)
         return _attract_all(x, targets, tables, function, gaussian, sigma, ticks)
 

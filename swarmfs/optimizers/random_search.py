@@ -11,9 +11,11 @@ from swarmfs.optimizers.base import Optimizer, Problem, Search
 class RandomSearch(Optimizer):
     """Random search: every position is drawn uniformly in the box, `population` at a time.
 
-    Provenance: ours. An optimiser that does not beat it at the same budget has learnt nothing
+    An optimiser that does not beat it at the same budget has learnt nothing
     from the fitness values.
     """
+
+    provenance = "ours"
 
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
         while True:

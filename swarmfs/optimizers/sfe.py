@@ -1,14 +1,14 @@
 """SFE and SFE-PSO: searches for very wide data that mostly drop features."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
-from typing import ClassVar
 
 import numpy as np
 
 from swarmfs.fitness.subsets import Masks
-from swarmfs.optimizers.base import Floats, Optimizer, Problem, Search, Step
+from swarmfs.optimizers.base import Floats, Optimizer, Problem, Search, Step, Stopped
 from swarmfs.optimizers.binary_pso import BPSO, sample_bits
 from swarmfs.optimizers.bits import fair_bits
 from swarmfs.optimizers.parts import Schedule, linear
@@ -28,50 +28,62 @@ def drop_or_add(x: Masks, rate: float, rng: np.random.Generator) -> Masks:
 
 @dataclass(frozen=True, kw_only=True)
 class SFE(Optimizer):
-    """Simple, fast and efficient feature selection (Ahadzadeh et al. 2023).
+    """Simple, fast and efficient feature selection.
 
     One mask tries dropping a `drop_rate` share of all D features, drawn with replacement among
     its own. If that would empty it, it tries adding one feature. It keeps any trial that is no
     less fit, and answers with its last mask. `population` is not used.
 
-    Provenance: second-hand, from the abstract and several Python ports. They differ on ties; we
+    Known only from the abstract and several Python ports. They differ on ties; we
     accept them, as the authors' later UniBFS code does.
     """
 
-    binary: ClassVar[bool] = True
+    citation = "Ahadzadeh et al. 2023"
+    provenance = "second-hand"
+    binary = True
 
     population: int = 1
     drop_rate: Schedule = (0.3, 0.001)
 
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
-        yield from self.shrink(problem, rng, until=lambda x, idle: False)
+        return (yield from self.shrink(problem, rng, until=lambda x, idle: False))[0]
 
     def shrink(
         self, problem: Problem, rng: np.random.Generator, until: Callable[[Masks, int], bool]
-    ) -> Step[tuple[Masks, float]]:
-        """Run until told to stop, given the mask and the evaluations since its last gain."""
+    ) -> Step[tuple[Masks, float | None]]:
+        """Run `until` a test of the mask and the evaluations since its last gain is true.
+
+        Returns the mask and its fitness, which is None if the search was stopped first.
+        """
         while not (x := fair_bits(rng, problem.n_dims)).any():
             pass
+        (x,) = problem.legal(x[None])
         fitness, idle = (yield x[None])[0], 0
-        while not until(x, idle):
-            trial = drop_or_add(x, linear(self.drop_rate, problem.progress), rng)
-            new = (yield trial[None])[0]
-            idle = 0 if new > fitness else idle + 1
-            if new >= fitness:
-                x, fitness, problem.answer = trial, new, trial
-        return x, fitness
+        with suppress(Stopped):
+            while not until(x, idle):
+                rate = linear(self.drop_rate, problem.progress)
+                (trial,) = problem.legal(drop_or_add(x, rate, rng)[None])
+                new = (yield trial[None])[0]
+                idle = 0 if new > fitness else idle + 1
+                if new >= fitness:
+                    x, fitness = trial, new
+            return x, fitness
+        return x, None
 
 
 @dataclass(frozen=True, kw_only=True)
 class SFEPSO(SFE):
-    """SFE, then binary PSO (Ahadzadeh et al. 2023).
+    """SFE, then binary PSO.
 
     SFE runs until over `switch_after` of the budget is spent and the last `switch_idle` of it
     brought no gain. Binary PSO then searches among the features that SFE kept.
 
-    Provenance: second-hand, from one Python port. The swarm's settings are those of PSO.m in the
+    Known only from one Python port. The swarm's settings are those of PSO.m in the
     authors' later UniBFS code, and its size is from memory.
     """
+
+    citation = "Ahadzadeh et al. 2023"
+    provenance = "second-hand"
 
     population: int = 20
     switch_after: float = 1 / 3
@@ -87,16 +99,19 @@ class SFEPSO(SFE):
             return late and idle / problem.budget >= self.switch_idle and int(x.sum()) > 1
 
         x, best = yield from self.shrink(problem, rng, until=stalled)
+        if best is None:
+            return x
         kept, limit = x.nonzero()[0], self.max_velocity
 
         def evaluate(bits: Masks) -> Step[Floats]:
-            nonlocal best
+            nonlocal x, best
             masks = np.zeros((len(bits), problem.n_dims), bool)
             masks[:, kept] = bits
+            masks = problem.legal(masks)
+            bits[:] = masks[:, kept]
             fitness = yield masks
-            bits[:] = masks[:, kept]  # a size limit may have mended them
             if fitness.max() > best:
-                problem.answer, best = masks[fitness.argmax()], fitness.max()
+                x, best = masks[fitness.argmax()], fitness.max()
             return fitness
 
         pso = BPSO(
@@ -105,9 +120,11 @@ class SFEPSO(SFE):
         v = rng.uniform(-limit, limit, (self.population, len(kept)))
         bits = sample_bits(v, rng)
         bits[0] = True  # SFE's answer
-        swarm = Swarm(bits, (yield from evaluate(bits)))
-        swarm.v = v
-        while True:
-            swarm.v = pso.accelerate(swarm, problem, rng)
-            bits = sample_bits(swarm.v, rng)
-            swarm.record(bits, (yield from evaluate(bits)))
+        with suppress(Stopped):
+            swarm = Swarm(bits, (yield from evaluate(bits)))
+            swarm.v = v
+            while True:
+                swarm.v = pso.accelerate(swarm, problem, rng)
+                bits = sample_bits(swarm.v, rng)
+                swarm.record(bits, (yield from evaluate(bits)))
+        return x
