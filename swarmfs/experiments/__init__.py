@@ -1,6 +1,8 @@
-"""The papers' protocols, a runner for grids of runs, the stored results and their statistics."""
+"""The papers' protocols, a runner for grids of runs, and the stored results."""
 
-from swarmfs.experiments.protocols import Bajer, Functions, Xie, XieOrdered
+from swarmfs.experiments.functions import Landscape
+from swarmfs.experiments.minimisation import Functions
+from swarmfs.experiments.protocols import Bajer, Xie, XieOrdered
 from swarmfs.experiments.runner import run_experiment
 from swarmfs.experiments.store import load_results, unpack_masks
 from swarmfs.experiments.tasks import Grid, Method
@@ -9,6 +11,7 @@ __all__ = [
     "Bajer",
     "Functions",
     "Grid",
+    "Landscape",
     "Method",
     "Xie",
     "XieOrdered",

@@ -6,10 +6,12 @@ positions along the last axis, in any number of dimensions, and has a minimum of
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
 
 from swarmfs.optimizers.base import Floats
 
@@ -75,27 +77,55 @@ def _dixon_price_minimiser(n_dims: int) -> Floats:
 
 @dataclass(frozen=True)
 class Landscape:
-    """A test function in its box. Call it with one position, or with one per row.
+    """A test function in its box. It can stand among the `datasets` of a `Functions` grid.
+
+    Parameters
+    ----------
+    name : str
+        The `dataset` column of its runs.
+    formula : callable
+        Takes a position and returns its cost.
+    low, high : float
+        The box, the same for every coordinate.
+    n_dims : int
+        The coordinates of a position.
+    minimiser : callable
+        Takes `n_dims` and returns the best position, by default the origin. A shift moves that
+        point to a random place in the box.
+    vectorized : bool
+        If true, `formula` also takes one position per row, and returns a cost for each.
 
     Examples
     --------
-    >>> from swarmfs.experiments.functions import FUNCTIONS
-    >>> moved = FUNCTIONS["sphere"].moved_to([2, 2])
-    >>> moved([[2, 2], [0, 0]])
-    array([0., 8.])
+    >>> from swarmfs.experiments import Landscape
+    >>> cone = Landscape("cone", lambda x: abs(x).sum(), -10, 10, n_dims=2)
+    >>> cone([[3, -4], [0, 0]])
+    array([7., 0.])
+    >>> cone.moved_to([3, -4])([[3, -4], [0, 0]])
+    array([0., 7.])
     """
 
-    title: str
+    name: str
     formula: Callable[[Floats], Floats]
     low: float
     high: float
-    minimiser: Callable[[int], Floats] = np.zeros
     n_dims: int = 30
+    minimiser: Callable[[int], Floats] = np.zeros
+    vectorized: bool = False
     shift: tuple[float, ...] | None = None
 
+    def __post_init__(self) -> None:
+        if not (np.isfinite([self.low, self.high]).all() and self.low < self.high):
+            raise ValueError(f"{self.name}: low and high must be numbers, with low below high.")
+        check_scalar(self.n_dims, "n_dims", Integral, min_val=1)
+
     def __call__(self, x: ArrayLike) -> Floats:
-        x = np.asarray(x, float)
-        return self.formula(x if self.shift is None else x - self.shift)
+        x = np.asarray(x, float) - (self.shift or 0)
+        return self.formula(x) if self.vectorized else np.apply_along_axis(self.formula, -1, x)
+
+    @property
+    def title(self) -> str:
+        return _TITLES.get(self.name) or self.name.replace("_", " ").capitalize()
 
     @property
     def bounds(self) -> list[tuple[float, float]]:
@@ -104,7 +134,7 @@ class Landscape:
 
     @property
     def optimum(self) -> Floats:
-        """Where the function is 0."""
+        """Where the function is lowest."""
         return self.minimiser(self.n_dims) + (self.shift or 0)
 
     def resized(self, n_dims: int) -> Self:
@@ -126,18 +156,23 @@ class Landscape:
 
 
 FUNCTIONS = {
-    landscape.formula.__name__: landscape
-    for landscape in (
-        Landscape("Ackley", ackley, -32.768, 32.768),
-        Landscape("Dixon-Price", dixon_price, -10, 10, _dixon_price_minimiser),
-        Landscape("Griewank", griewank, -600, 600),
-        Landscape("Rastrigin", rastrigin, -5.12, 5.12),
-        Landscape("Rotated hyper-ellipsoid", rotated_hyper_ellipsoid, -65.536, 65.536),
-        Landscape("Rosenbrock", rosenbrock, -5, 10, np.ones),
-        Landscape("Sphere", sphere, -5.12, 5.12),
-        Landscape("Sum of different powers", sum_of_powers, -1, 1),
-        Landscape("Zakharov", zakharov, -5, 10),
-        Landscape("Sum squares", sum_squares, -5.12, 5.12),
-        Landscape("Powell", powell, -4, 5),
+    formula.__name__: Landscape(formula.__name__, formula, low, high, 30, minimiser, True)
+    for formula, low, high, minimiser in (
+        (ackley, -32.768, 32.768, np.zeros),
+        (dixon_price, -10, 10, _dixon_price_minimiser),
+        (griewank, -600, 600, np.zeros),
+        (rastrigin, -5.12, 5.12, np.zeros),
+        (rotated_hyper_ellipsoid, -65.536, 65.536, np.zeros),
+        (rosenbrock, -5, 10, np.ones),
+        (sphere, -5.12, 5.12, np.zeros),
+        (sum_of_powers, -1, 1, np.zeros),
+        (zakharov, -5, 10, np.zeros),
+        (sum_squares, -5.12, 5.12, np.zeros),
+        (powell, -4, 5, np.zeros),
     )
+}
+_TITLES = {
+    "dixon_price": "Dixon-Price",
+    "rotated_hyper_ellipsoid": "Rotated hyper-ellipsoid",
+    "sum_of_powers": "Sum of different powers",
 }

@@ -1,34 +1,24 @@
 """Run what a grid is missing, on this machine or on a Dask cluster."""
 
 import logging
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from time import monotonic
-from typing import NamedTuple
+from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
+from filelock import FileLock, Timeout
 
-from swarmfs.experiments.protocols import Data, Row
+from swarmfs.experiments.protocols import Row
 from swarmfs.experiments.store import CELL, RUN, Store
 from swarmfs.experiments.tasks import Cell, Grid, cells_of
+from swarmfs.experiments.workers import Order, on_dask, on_this_machine
 
 logger = logging.getLogger(__name__)
 # Runs that agree in these are the same computation, whatever their experiment and variant.
 COMPUTATION = ["dataset", "data", "settings", "run", "seed"]
-
-
-class Job(NamedTuple):
-    key: tuple
-    cell: Cell
-    data: Data
-    run: int
-    seed: int
 
 
 def run_experiment(
@@ -47,7 +37,8 @@ def run_experiment(
     Killing the process loses only the runs in flight. A run that fails is stored with its
     message in `error`, and is tried again next time. Stored runs of these cells that were made
     with other settings or other data move to ``folder/superseded``. A run that the folder
-    already holds under another experiment or variant is copied, not made again.
+    already holds under another experiment or variant is copied, not made again. A second call
+    for the same file waits for the first to end.
 
     Parameters
     ----------
@@ -76,41 +67,20 @@ def run_experiment(
     >>> rows.groupby("optimizer")["n_evaluations"].sum().to_dict()
     {'pso': 120, 'psova2': 120}
     """
-    from tqdm.auto import tqdm  # it loads notebook libraries
-
     deadline = monotonic() + (float("inf") if time_limit is None else time_limit)
-    store, cells = Store(experiment, folder), cells_of(grids)
-    runs = [
-        (cell, data, cell.identity(run, data))
-        for cell, data in _with_data(cells)
-        for run in range(cell.runs)
-    ]
-    if not runs:
+    store, cells = Store(experiment, folder), _with_data(cells_of(grids))
+    if not any(cell.runs > 0 for cell, _ in cells):
         raise ValueError("The grid is empty: it needs a data set, a method and at least one run.")
-    wanted = pd.DataFrame([identity for *_, identity in runs])
-    stored = _without_stale(store, wanted)
-    done = set(stored.loc[stored["error"].isna(), RUN].itertuples(index=False, name=None))
-
-    jobs: dict[tuple, Job] = {}
-    waiting: dict[tuple, list[Row]] = defaultdict(list)
-    for cell, data, identity in runs:
-        if tuple(identity[column] for column in RUN) not in done:
-            key = tuple(identity[column] for column in COMPUTATION)
-            sent = replace(cell, dataset=data.name)  # the table travels once, as `data`
-            jobs.setdefault(key, Job(key, sent, data, identity["run"], identity["seed"]))
-            waiting[key].append(identity)
-    if copies := list(_made_already(store.path.parent, set(jobs))):
-        store.add([row | identity for key, row in copies for identity in waiting.pop(key, [])])
-
-    todo = [jobs[key] for key in waiting]
-    results = _on_dask(todo, scheduler, deadline) if scheduler else _here(todo, n_jobs, deadline)
-    shown = progress and bool(todo)
+    lock = FileLock(store.path.with_suffix(".lock"))
     try:
-        for key, row in tqdm(results, experiment, len(todo), unit=" runs", disable=not shown):
-            store.add([identity | row for identity in waiting[key]])
+        lock.acquire(blocking=False)
+    except Timeout:
+        logger.warning(f"Waiting for another process that is writing {store.path}.")
+        lock.acquire()
+    try:
+        rows = _complete(store, cells, n_jobs, scheduler, deadline, progress)
     finally:
-        stored = store.fold()
-    rows = wanted[RUN].merge(stored)
+        lock.release()
     if len(failed := rows.dropna(subset="error")):
         first = failed.iloc[0]
         logger.warning(
@@ -120,20 +90,61 @@ def run_experiment(
     return rows
 
 
-def _with_data(cells: list[Cell]) -> Iterator[tuple[Cell, Data]]:
-    loaded: dict[tuple, Data] = {}
+def _complete(
+    store: Store,
+    cells: list[tuple[Cell, Any]],
+    n_jobs: int | None,
+    scheduler: str | None,
+    deadline: float,
+    progress: bool,
+) -> pd.DataFrame:
+    from tqdm.auto import tqdm  # it loads notebook libraries
+
+    stored = _without_stale(store, cells)
+    done = set(stored.loc[stored["error"].isna(), RUN].itertuples(index=False, name=None))
+    runs = [(cell, data, cell.identity(n, data)) for cell, data in cells for n in range(cell.runs)]
+    orders: dict[tuple, Order] = {}
+    waiting: dict[tuple, list[Row]] = defaultdict(list)
+    for cell, data, identity in runs:
+        if tuple(identity[column] for column in RUN) not in done:
+            key = tuple(identity[column] for column in COMPUTATION)
+            sent = replace(cell, dataset=data.name)  # the table travels once, as `data`
+            orders.setdefault(key, Order(key, sent, data, identity["run"], identity["seed"]))
+            waiting[key].append(identity)
+    if copies := list(_made_already(store.path.parent, set(orders))):
+        store.add([row | identity for key, row in copies for identity in waiting.pop(key, [])])
+
+    todo = [orders[key] for key in waiting]
+    ended = (
+        on_dask(todo, scheduler, deadline) if scheduler else on_this_machine(todo, n_jobs, deadline)
+    )
+    shown = progress and bool(todo)
+    try:
+        for key, row in tqdm(ended, store.path.stem, len(todo), unit=" runs", disable=not shown):
+            store.add([identity | row for identity in waiting[key]])
+    finally:
+        stored = store.fold()
+    return pd.DataFrame([identity for *_, identity in runs])[RUN].merge(stored)
+
+
+def _with_data(cells: list[Cell]) -> list[tuple[Cell, Any]]:
+    loaded: dict[tuple, Any] = {}
     for cell in cells:
         if (key := (cell.protocol.name, cell.dataset)) not in loaded:
             loaded[key] = cell.protocol.load(cell.dataset)
-        yield cell, loaded[key]
+    return [(cell, loaded[cell.protocol.name, cell.dataset]) for cell in cells]
 
 
-def _without_stale(store: Store, wanted: pd.DataFrame) -> pd.DataFrame:
-    stored = store.fold()
-    now = stored[CELL].merge(wanted.drop_duplicates(CELL), "left")
-    stale = now["run"].notna() & (now[["data", "settings"]] != stored[["data", "settings"]]).any(
-        axis=1
+def _without_stale(store: Store, cells: list[tuple[Cell, Any]]) -> pd.DataFrame:
+    stored, wanted = (
+        store.fold(),
+        {tuple(cell.labels.values()): (cell, data) for cell, data in cells},
     )
+    stale = pd.Series(False, stored.index)
+    for (*labels, digest, settings), rows in stored.groupby([*CELL, "data", "settings"]):
+        cell, data = wanted.get(tuple(labels), (None, None))
+        if cell is not None and not (digest == data.digest and cell.made(settings)):
+            stale[rows.index] = True
     if stale.any():
         aside = store.set_aside(stored[stale])
         logger.warning(f"{stale.sum()} runs had other settings or data. They moved to {aside}.")
@@ -149,43 +160,3 @@ def _made_already(folder: Path, keys: set[tuple]) -> Iterator[tuple[tuple, Row]]
             continue
         for row in rows[found].dropna(axis=1, how="all").to_dict("records"):
             yield tuple(row[column] for column in COMPUTATION), row | {"error": None}
-
-
-def _attempt(key: tuple, cell: Cell, data: Data, run: int, seed: int) -> tuple[tuple, Row]:
-    try:
-        return key, cell.protocol.run(data, cell.method.select, run, seed) | {"error": None}
-    except Exception as error:
-        return key, _failure(error)
-
-
-def _failure(error: BaseException) -> Row:
-    return {"error": f"{type(error).__name__}: {error}"}
-
-
-def _here(jobs: list[Job], n_jobs: int | None, deadline: float) -> Iterator[tuple[tuple, Row]]:
-    in_time = takewhile(lambda _: monotonic() < deadline, jobs)
-    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    yield from parallel(delayed(_attempt)(*job) for job in in_time)
-
-
-def _on_dask(jobs: list[Job], scheduler: str, deadline: float) -> Iterator[tuple[tuple, Row]]:
-    from distributed import Client, KilledWorker, as_completed  # the "dask" extra
-
-    with Client(scheduler, set_as_default=False) as client, warnings.catch_warnings():
-        # A table goes as a task, not by `scatter`, so that it outlives the workers that hold it.
-        warnings.filterwarnings("ignore", "Sending large graph")
-        tables = {id(job.data): job.data for job in jobs}
-        sent = {
-            key: client.submit(lambda data=data: data, pure=False) for key, data in tables.items()
-        }
-        futures = {
-            client.submit(partial(_attempt, key, cell), sent[id(data)], run, seed, pure=False): key
-            for key, cell, data, run, seed in jobs
-        }
-        for future in as_completed(futures, loop=client.loop):
-            try:
-                yield future.result()
-            except KilledWorker as error:  # the run itself brings its workers down
-                yield futures[future], _failure(error)
-            if monotonic() >= deadline:
-                return

@@ -36,13 +36,13 @@ class Store:
         self.journal = self.path.with_suffix(".journal")
 
     def read(self) -> pd.DataFrame:
-        """The folded runs; none if there is no file yet."""
-        if not self.path.exists():
-            return pd.DataFrame(columns=COLUMNS)
-        rows = pd.read_parquet(self.path)
-        if (version := rows.attrs.get("format_version")) != FORMAT_VERSION:
-            raise ValueError(f"{self.path} has format version {version}, not {FORMAT_VERSION}.")
-        return rows
+        """All runs, with those that are still in the journal. It writes nothing."""
+        texts = []
+        if self.journal.exists():  # before the file, so that no fold in between hides a run
+            with closing(sqlite3.connect(self.journal, timeout=600)) as journal:
+                if journal.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    texts = journal.execute("SELECT row FROM runs").fetchall()
+        return self._with(texts)
 
     def add(self, rows: list[Row]) -> None:
         """Keep finished runs safe until the next `fold`."""
@@ -52,23 +52,31 @@ class Store:
 
     def fold(self) -> pd.DataFrame:
         """Move the journal into the file, and return all runs. Safe beside a running process."""
-        if not self.journal.exists():
-            return self.read()
-        with self._locked() as journal:
-            texts = journal.execute("SELECT row FROM runs").fetchall()
-            if texts:
-                new = pd.DataFrame([json.loads(text, object_hook=_restored) for (text,) in texts])
-                rows = pd.concat([self.read(), new]) if self.path.exists() else new
-                _write(rows.drop_duplicates(RUN, keep="last"), self.path)
-                journal.execute("DELETE FROM runs")
-        return self.read()
+        if self.journal.exists():
+            with self._locked() as journal:
+                if texts := journal.execute("SELECT row FROM runs").fetchall():
+                    _write(self._with(texts), self.path)
+                    journal.execute("DELETE FROM runs")
+        return self._with([])
+
+    def _with(self, texts: list[tuple[str]]) -> pd.DataFrame:
+        """The file's runs, and these from the journal."""
+        rows = None
+        if self.path.exists():
+            rows = pd.read_parquet(self.path)
+            if (version := rows.attrs.get("format_version")) != FORMAT_VERSION:
+                raise ValueError(f"{self.path} has format version {version}, not {FORMAT_VERSION}.")
+        if not texts:
+            return pd.DataFrame(columns=COLUMNS) if rows is None else rows
+        new = pd.DataFrame([json.loads(text, object_hook=_restored) for (text,) in texts])
+        return pd.concat([rows, new]).drop_duplicates(RUN, keep="last", ignore_index=True)
 
     def set_aside(self, stale: pd.DataFrame) -> Path:
         """Move these runs to a file of their own, which nothing reads."""
         aside = self.path.parent / "superseded" / f"{self.path.stem}-{uuid4().hex[:8]}.parquet"
         with self._locked():
             _write(stale, aside)
-            rows = self.read()
+            rows = self._with([])
             _write(rows[~_keys(rows).isin(_keys(stale))], self.path)
         return aside
 
@@ -107,7 +115,7 @@ def load_results(experiment: str, folder: str | Path = RESULTS) -> pd.DataFrame:
     25
     """
     store = Store(experiment, folder)
-    if not store.path.exists():
+    if not (store.path.exists() or store.journal.exists()):
         known = [path.stem for path in Path(folder).glob("*.parquet")]
         if not known:
             raise FileNotFoundError(f"{folder} holds no results.")

@@ -1,20 +1,20 @@
 """Grids of runs, and what makes one run the same as another."""
 
-import inspect
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
-from functools import cached_property, partial
-from hashlib import sha256
-from types import CodeType
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from swarmfs.datasets import Table
-from swarmfs.experiments.protocols import Data, Functions, Row, Selection, seed_of
-from swarmfs.fitness.checkpoint import globals_read, is_users_code
+from swarmfs.digest import describe
+from swarmfs.experiments.functions import Landscape
+from swarmfs.experiments.minimisation import Functions
+from swarmfs.experiments.protocols import Row, Selection, seed_of
+from swarmfs.experiments.settings import papers_optimizer
 from swarmfs.optimizers import as_optimizer
+
+Dataset = str | Table | Landscape
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,10 @@ class Method:
     name : str
         The `optimizer` column. Variants of one name draw the same random numbers in a run.
     select : Optimizer or callable, optional
-        By default, the optimiser of that name. A callable takes the training rows (an object with
-        `X`, `y` and `splits`) and their `KNNScorer`, and returns a mask.
+        By default, the optimiser of that name, set as in the paper of the grid's protocol. A
+        callable takes the training rows (an object with `X`, `y` and `splits`) and their
+        `KNNScorer`, and returns a mask. If it asks for more scores than the budget allows, it is
+        stopped, and the best subset that it had scored is its answer.
     variant : str
         The `variant` column, which tells settings of one optimiser apart.
     fitness, encoding, max_evaluations : optional
@@ -49,11 +51,13 @@ class Method:
     fitness: Any = None
     encoding: str | None = None
     max_evaluations: int | None = None
+    by_name: str = field(init=False, repr=False)  # the key of `select`, unless it was given
 
     def __post_init__(self) -> None:
-        is_function = callable(self.select) and not isinstance(self.select, type)
-        if not is_function:
-            object.__setattr__(self, "select", as_optimizer(self.select or self.name))
+        select = self.name if self.select is None else self.select
+        object.__setattr__(self, "by_name", select if isinstance(select, str) else "")
+        if not callable(select) or isinstance(select, type):
+            object.__setattr__(self, "select", as_optimizer(select))
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,9 @@ class Grid:
         How a run is made and scored.
     datasets : list of str or Table
         Names for `load_dataset`, or tables of numbers with classes. For `Functions`, the names of
-        test functions.
+        test functions, or a `Landscape` of your own.
     methods : list of str or Method
-        A string is a key of `OPTIMIZERS`.
+        A string is a key of `OPTIMIZERS`, and means the settings of the protocol's paper.
     runs : int
         Runs of each method on each data set.
 
@@ -81,9 +85,13 @@ class Grid:
     """
 
     protocol: Selection | Functions
-    datasets: Sequence[str | Table]
+    datasets: Sequence[Dataset]
     methods: Sequence[Method | str]
     runs: int
+
+    def __post_init__(self) -> None:
+        if isinstance(self.datasets, str) or isinstance(self.methods, str):
+            raise TypeError("A grid takes lists of data sets and of methods, even of one.")
 
     def named(self) -> list[Method]:
         return [Method(method) if isinstance(method, str) else method for method in self.methods]
@@ -93,6 +101,9 @@ class Grid:
             for method in self.named():
                 own = {key: getattr(method, key) for key in _OVERRIDES}
                 own = {key: value for key, value in own.items() if value is not None}
+                if method.by_name:
+                    select = papers_optimizer(method.by_name, self.protocol, dataset)
+                    method = replace(method, select=select)
                 yield Cell(replace(self.protocol, **own), dataset, method, self.runs)
 
 
@@ -104,7 +115,7 @@ class Cell:
     """All the runs of one method on one data set."""
 
     protocol: Selection | Functions
-    dataset: str | Table
+    dataset: Dataset
     method: Method
     runs: int
 
@@ -121,82 +132,30 @@ class Cell:
     def settings(self) -> str:
         return f"{describe(self.method.select)} in {describe(self.protocol)}"
 
-    def identity(self, run: int, data: Data) -> Row:
+    def made(self, settings: str) -> bool:
+        """Whether runs with this `settings` text are this cell's, though fields were added."""
+        parts = zip((self.method.select, self.protocol), settings.rsplit(" in ", 1), strict=False)
+        then = (describe(part, re.findall(r"(\w+)=", text)) for part, text in parts)
+        return settings == self.settings or settings == " in ".join(then)
+
+    def identity(self, run: int, data: Any) -> Row:
         """The columns that are known before the run. Its seed follows from its labels."""
         seed = seed_of(self.protocol.seed, data.name, run, self.method.name)
         known = {"run": run, "seed": seed, "data": data.digest, "settings": self.settings}
         return {**self.labels, **known}
 
 
-def name_of(dataset: str | Table) -> str:
+def name_of(dataset: Dataset) -> str:
     return dataset if isinstance(dataset, str) else dataset.name
 
 
 def cells_of(grids: Grid | Iterable[Grid]) -> list[Cell]:
-    """The cells of one grid or several, which must differ in their labels."""
+    """The cells of one grid or several. Two with the same labels must be the same."""
     cells: dict[tuple[str, ...], Cell] = {}
     for grid in [grids] if isinstance(grids, Grid) else grids:
         for cell in grid.cells():
-            if cells.setdefault(tuple(cell.labels.values()), cell) is not cell:
+            first = cells.setdefault(key := tuple(cell.labels.values()), cell)
+            if first.settings != cell.settings or first.dataset != cell.dataset:
                 raise ValueError(f"Two cells are labelled {cell.labels}. Rename one.")
+            cells[key] = max(first, cell, key=lambda each: each.runs)
     return list(cells.values())
-
-
-def describe(thing: Any, _seen: tuple = ()) -> str:
-    """Settings as text. A user's own class or function also gets a digest of its code.
-
-    Examples
-    --------
-    >>> from swarmfs.optimizers import RandomSearch
-    >>> describe(RandomSearch(population=5))
-    'RandomSearch(population=5)'
-    """
-    if any(thing is other for other in _seen):
-        return "..."
-    inner = partial(describe, _seen=(*_seen, thing))
-    if is_dataclass(thing) and not isinstance(thing, type):
-        values = (f"{field.name}={inner(getattr(thing, field.name))}" for field in fields(thing))
-        return f"{inner(type(thing))}({', '.join(values)})"
-    if isinstance(thing, partial):
-        return f"partial{inner((thing.func, thing.args, thing.keywords))}"
-    if inspect.isclass(thing) or inspect.isfunction(thing):
-        parts = _own_code(thing)
-        return thing.__name__ + (f"#{_digest(inner(parts).encode())}" if parts else "")
-    if isinstance(thing, CodeType):
-        return inner((thing.co_code, thing.co_consts, thing.co_names))
-    if isinstance(thing, Mapping):
-        return inner(tuple(thing.items()))
-    if isinstance(thing, set | frozenset):  # their order differs between processes
-        return str(sorted(map(inner, thing)))
-    if isinstance(thing, tuple | list):
-        return f"({', '.join(map(inner, thing))})"
-    if isinstance(thing, np.ndarray):
-        return f"array#{_digest(thing.tobytes())}"
-    if inspect.ismodule(thing):
-        return thing.__name__
-    return re.sub(r" at 0x\w+", "", repr(thing))
-
-
-def _own_code(thing: Any) -> list:
-    """All that decides what a user's class or function does; nothing for a library's."""
-    if inspect.isclass(thing):
-        members = (
-            (name, value)
-            for base in thing.__mro__
-            if is_users_code(base)
-            for name, value in vars(base).items()
-        )
-        return [
-            (name, getattr(value, "__func__", value))
-            for name, value in members
-            if not name.startswith(("__", "_abc"))
-        ]
-    closure = [cell.cell_contents for cell in thing.__closure__ or ()]
-    if not is_users_code(thing):
-        return closure
-    used = globals_read(thing)
-    return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, closure, used]
-
-
-def _digest(content: bytes) -> str:
-    return sha256(content).hexdigest()[:12]

@@ -6,11 +6,10 @@ a hash of all that it depends on, so one file can serve many problems and none s
 
 import os
 import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ import pandas as pd
 from joblib.hashing import NumpyHasher
 from scipy.sparse import issparse
 
+from swarmfs.digest import describe, is_users_code
 from swarmfs.fitness.objective import Scorer, mask_keys
 from swarmfs.fitness.subsets import Floats, Masks
 
@@ -83,6 +83,8 @@ def fingerprint(value: Any) -> str:
 
 
 class _Hasher(NumpyHasher):
+    """joblib's public `hash` has no such hook, and any other hasher would lose saved scores."""
+
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, pd.DataFrame | pd.Series):  # however its memory is laid out
             frame = pd.DataFrame(value)
@@ -93,45 +95,10 @@ class _Hasher(NumpyHasher):
         elif issparse(value):  # without the flags that it caches
             cells = value.tocoo()
             content = cells.shape, cells.row, cells.col, cells.data
-        elif isinstance(value, CodeType):
-            content = value.co_code, value.co_consts, value.co_names
         elif not (isinstance(value, FunctionType | type) and is_users_code(value)):
             return NotImplemented
         elif isinstance(value, type):
-            methods = [each for each in vars(value).values() if isinstance(each, FunctionType)]
-            code = [each.__code__ for each in methods]
-            return type, (value.__qualname__,), [code, value.__bases__]
+            return type, (describe(value),)
         else:
-            enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-            settings = [each for each in globals_read(value) if isinstance(each, _SETTINGS)]
-            content = value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, settings
+            content = describe(value)
         return dict, (), content
-
-
-_SETTINGS = (int, float, str, tuple, np.ndarray, FunctionType)
-
-
-def is_users_code(thing: Any) -> bool:
-    """Whether a class or function comes from outside this package and the libraries under it."""
-    package = str(thing.__module__).partition(".")[0]
-    libraries = {
-        "sklearn",
-        "numpy",
-        "scipy",
-        "pandas",
-        "swarmfs",
-        "swarmbook",
-        *sys.stdlib_module_names,
-    }
-    return package not in libraries | sys.stdlib_module_names
-
-
-def globals_read(function: FunctionType) -> list[Any]:
-    """The global values that a function names, also inside its comprehensions and lambdas."""
-
-    def names(code: CodeType) -> list[str]:
-        nested = (each for each in code.co_consts if isinstance(each, CodeType))
-        return [*code.co_names, *(name for each in nested for name in names(each))]
-
-    scope = function.__globals__
-    return [scope[name] for name in names(function.__code__) if name in scope]

@@ -10,9 +10,9 @@ import pytest
 
 from swarmbook.comparison import yardsticks
 from swarmfs.datasets import load_dataset
+from swarmfs.digest import describe
 from swarmfs.experiments import Grid, Method, Xie, load_results, run_experiment
 from swarmfs.experiments.store import RUN
-from swarmfs.experiments.tasks import describe
 from swarmfs.optimizers import PSO, RandomSearch
 
 GRID = Grid(

@@ -4,6 +4,7 @@ The box is [−10, 10] and a fifth of the budget is spent, unless a test says ot
 """
 
 from itertools import permutations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy.stats import norm
 
 from swarmfs import optimizers as opt
 from swarmfs.fitness.subsets import SubsetSpace
-from swarmfs.optimizers import Problem, Swarm, bees
+from swarmfs.optimizers import Problem, Stopped, Swarm, bees
 from swarmfs.optimizers.binary_pso import sample_bits
 from swarmfs.optimizers.pso_variants import position_weight, two_leaders
 from swarmfs.optimizers.sfe import drop_or_add
@@ -56,10 +57,17 @@ class Run:
         next(self.steps)[:] = start
 
     def tell(self, *fitness):
-        return self.steps.send(np.array(fitness, float))
+        with patch.object(Swarm, "__init__", autospec=True, side_effect=Swarm.__init__) as made:
+            positions = self.steps.send(np.array(fitness, float))
+        if made.called:
+            self.swarm = made.call_args_list[0].args[0]
+        return positions
 
-    def __getitem__(self, name):
-        return self.steps.gi_frame.f_locals[name]
+
+def answer_of(steps):
+    with pytest.raises(StopIteration) as end:
+        steps.throw(Stopped)
+    return end.value.value
 
 
 def close(actual, expected):
@@ -133,11 +141,12 @@ def test_alpso():
     close(run.tell(1, 3, 2, 0), [[1 + step], [2 + step]])
     # A loss of 0.2 passes, as e^−0.2 > 0.75, and a loss of 0.4 does not.
     assert len(run.tell(2.8, 1.6)) == 3
-    close(run["swarm"].x, [[0.75], [1 + step], [2], [5]])
-    assert run["worst"].tolist() == [3, 0, 2]
-    assert run["temperature"] == 0.9
+    close(run.swarm.x, [[0.75], [1 + step], [2], [5]])
     run.tell(0.5, 1, 0)
-    assert run["swarm"].fitness.tolist() == [1, 2.8, 2, 0.5]
+    assert run.swarm.fitness.tolist() == [1, 2.8, 2, 0.5]  # the trials were of 3, 0 and 2
+    run.tell(1, 3, 2, 0)
+    run.tell(2.73, 1.75)  # cooled to 0.9, a loss of 0.27 no longer passes, and one of 0.25 does
+    assert run.swarm.fitness.tolist() == [1, 3, 1.75, 0]
 
 
 def test_bits_are_set_by_the_sigmoid_of_the_velocity():
@@ -149,9 +158,9 @@ def test_bits_are_set_by_the_sigmoid_of_the_velocity():
 def test_bpso():
     run = Run(opt.BPSO, [[0, 1, 1], [1, 0, 1]])
     assert run.tell(0, 1).tolist() == [[1, 0, 0], [0, 0, 0]]  # set where v > ln 3
-    close(run["swarm"].v, [[1.5, -1.5, 0], [0, 0, 0]])
+    close(run.swarm.v, [[1.5, -1.5, 0], [0, 0, 0]])
     run.tell(0, 1)  # w = 0.722
-    close(run["swarm"].v, [[1.083 - 1.5, -1.083 + 1.5, 3], [3, 0, 3]])
+    close(run.swarm.v, [[1.083 - 1.5, -1.083 + 1.5, 3], [3, 0, 3]])
 
 
 def test_mbpso_mirrors_only_velocities_at_the_limit():
@@ -167,7 +176,7 @@ def test_mbpso_resets_its_leader_after_three_idle_iterations():
     run = Run(opt.MBPSO, np.ones((400, 10)), r=None)
     for fitness in (1, 0, 0, 2, 0, 0):  # the gain starts the count again
         run.tell(*[fitness] * 400)
-    swarm = run["swarm"]
+    swarm = run.swarm
     assert swarm.gbest_fitness == 2
     before = swarm.pbest.copy()
     run.tell(*[0] * 400)
@@ -181,7 +190,7 @@ def test_catfish_replace_the_worst_tenth(extremes):
     run = Run(opt.CatfishBPSO, np.ones((30, 40)), r=None, extremes=extremes)
     fitness = np.arange(30)[::-1]
     assert [len(run.tell(*fitness)) for _ in range(3)] == [30, 30, 30]
-    catfish, swarm = run.tell(*fitness), run["swarm"]
+    catfish, swarm = run.tell(*fitness), run.swarm
     assert len(catfish) == 3
     assert (set(catfish.sum(axis=1)) <= {0, 40}) == extremes
     assert len(run.tell(-1, -2, -3)) == 30
@@ -201,7 +210,7 @@ def test_de():
         assert taken in donors
         assert (trial == taken).mean() == pytest.approx(0.4, abs=0.03)
     run.tell(0, 1, 2, 0)  # a tie is accepted
-    assert (run["swarm"].x == [start[0], trials[1], trials[2], start[3]]).all()
+    assert (run.swarm.x == [start[0], trials[1], trials[2], start[3]]).all()
     one_dimension = Run(opt.DE, start, r=None, crossover_rate=0, weight=None).tell(1, 1, 1, 1)
     assert (one_dimension != start).sum(axis=1).tolist() == [1, 1, 1, 1]
 
@@ -244,8 +253,9 @@ def test_gwo():
     run = Run(opt.GWO, [[0.0], [2], [4], [-2]])  # A = 0.8 and C = 1.5, so C·y = 0, 3, 6
     first = 2 - 0.8 * np.array([9, 7, 7, 15]) / 3
     close(run.tell(3, 2, 1, 0)[:, 0], first)
-    run.tell(0, 9, 2, 0)  # the old leaders move down, and an old one wins a tie
-    close(run["leaders"][:, 0], [first[1], 0, 2])
+    leaders = np.array([[first[1]], [0], [2]])  # the old ones move down, and one wins a tie
+    second = (leaders - 0.8 * np.abs(1.5 * leaders - first)).mean(axis=0)
+    close(run.tell(0, 9, 2, 0)[:, 0], second)
 
 
 def test_woa():
@@ -262,7 +272,7 @@ def test_jaya():
     run = Run(opt.Jaya, [[-1.0], [2], [4]])  # with r₁ = r₂ every step is 0.75 · (best − worst)
     close(run.tell(1, 2, 0)[:, 0], [-2.5, 0.5, 2.5])
     run.tell(3, 2, -1)  # a tie is refused
-    close(run["swarm"].x[:, 0], [-2.5, 2, 4])
+    close(run.swarm.x[:, 0], [-2.5, 2, 4])
     # Around −1, the best, the step is (r₁ − r₂)(−1 − |−1|): without the absolute value it is 0.
     trials = Run(opt.Jaya, -np.ones((1, 9000)), r=None).tell(0)
     assert trials.std() == pytest.approx(2 / 6**0.5, rel=0.05)
@@ -282,7 +292,7 @@ def test_da():
     ]
     x = run.tell(9, 1, -5, 1, 1, 1, 1)
     close(x[:, 0], [2, 1 + v[1], 2 + v[2], 7 + v[3], 8, 10, -8 * (1 + levy)])
-    close(run["swarm"].v[:, 0], [2, *v[1:], 0])
+    close(run.swarm.v[:, 0], [2, *v[1:], 0])
 
 
 def test_da_aligns_with_its_neighbours_or_with_itself():
@@ -303,14 +313,12 @@ def test_abc():
     close(run.tell(0), [[0, 9]])  # a gain, so 6 + 0.5 · (6 − 0)
     # A tie fails. The chances are 1 and 0.1 + 0.9 / 10, so both onlookers take source 0.
     close(run.tell(-9), [[0, -3]])
-    close(run["chance"], [1, 0.19])
     close(run.tell(0), [[0, -3]])
     for _ in range(4):  # all fail: an onlooker, two employed bees and an onlooker
         run.tell(-99)
-    assert run["failures"].tolist() == [4, 2]
     close(run.tell(-99), [[5, 5]])  # a scout
     run.tell(-50)
-    assert (run["failures"].tolist(), run["swarm"].fitness.tolist()) == ([0, 2], [-50, -9])
+    assert run.swarm.fitness.tolist() == [-50, -9]  # it replaced the source that failed most
 
 
 @pytest.mark.parametrize("n_dims", [1, 3, 20])
@@ -345,7 +353,7 @@ def test_sfe_accepts_ties_and_answers_with_its_last_mask():
     assert tie.sum() == pytest.approx(1000 * e**-0.241, rel=0.03)
     run.tell(1)
     assert not (run.tell(0) & ~tie).any()
-    assert (run.problem.answer == tie[0]).all()
+    assert (answer_of(run.steps) == tie[0]).all()
 
 
 def test_sfe_pso_switches_when_late_and_idle():
@@ -354,18 +362,26 @@ def test_sfe_pso_switches_when_late_and_idle():
         steps = opt.SFEPSO(drop_rate=0.002).search(problem, np.random.default_rng(0))
         masks = next(steps)
         while len(masks) == 1:
-            problem.spent += 1
+            problem.spent, kept = problem.spent + 1, masks[0]
             masks = steps.send(np.array([min(problem.spent, last_gain)], float))
-        return problem, steps, masks
+        return problem.spent, steps, masks, kept
 
-    assert run_until_switch(last_gain=2)[0].spent == 21
-    problem, steps, masks = run_until_switch(last_gain=25)
-    assert problem.spent == 35
-    kept = problem.answer
-    assert len(masks) == 20
+    spent, steps, masks, kept = run_until_switch(last_gain=2)
+    assert spent == 21
+    steps.send(np.full(20, 2.0))
+    assert (answer_of(steps) == kept).all()  # a tie does not displace it
+    spent, steps, masks, kept = run_until_switch(last_gain=25)
+    assert (spent, len(masks)) == (35, 20)
     assert (masks[0] == kept).all()
     later = steps.send(np.full(20, 25.0))
-    assert problem.answer is kept
     assert not ((masks | later) & ~kept).any()
     steps.send(25.0 + (np.arange(20) == 4))
-    assert (problem.answer == later[4]).all()
+    assert (answer_of(steps) == later[4]).all()
+
+
+def test_sfe_pso_stopped_before_the_switch_answers_as_sfe_does():
+    steps = opt.SFEPSO().search(Problem(50, 0.0, 1.0, 0.5, None, 60), np.random.default_rng(0))
+    next(steps)
+    tie = steps.send(np.ones(1))
+    steps.send(np.ones(1))
+    assert (answer_of(steps) == tie[0]).all()
