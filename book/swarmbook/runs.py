@@ -21,11 +21,12 @@ def runs_of(
     folder: str | Path = "output",
     n_jobs: int | None = -1,
     scheduler: str | None = None,
+    rerun: bool = False,
 ) -> pd.DataFrame:
     """The rows of these grids, in their order. Those that the book lacks are made in `folder`.
 
     ``attrs["stored"]`` says whether all come from the book's file `name`, and ``attrs["whole"]``
-    whether they are also all of that file.
+    whether they are also all of that file. With `rerun`, the book's runs are not used.
 
     Examples
     --------
@@ -35,7 +36,7 @@ def runs_of(
     (10, {'stored': True, 'whole': False})
     """
     cells, book = cells_of(grids), Store(name, RESULTS).read()
-    rows, lacking = split(cells, book)
+    rows, lacking = split(cells, book[:0] if rerun else book)
     if lacking or not len(rows):
         store = Store(name, Path(folder).expanduser())
         begun = rows.merge(pd.DataFrame([cell.labels for cell in lacking], columns=CELL))

@@ -9,7 +9,7 @@ from numba.core.event import install_listener
 
 from swarmfs.digest import describe
 from swarmfs.experiments.functions import FUNCTIONS, Landscape
-from swarmfs.experiments.protocols import Row, _Stopwatch, curve, seed_of
+from swarmfs.experiments.protocols import Row, Stopwatch, curve, seed_of
 from swarmfs.names import look_up
 from swarmfs.search import minimize
 
@@ -65,7 +65,7 @@ class Functions:
         f = data.f.shifted(split_seed) if self.shifted else data.f
         origin = 0 if f.low <= 0 <= f.high else None
         settings: Row = {"max_evaluations": budget, "vectorized": True, "origin": origin}
-        with install_listener("numba:compiler_lock", watch := _Stopwatch()):
+        with install_listener("numba:compiler_lock", watch := Stopwatch()):
             result = minimize(f, f.bounds, optimizer=method, random_state=seed, **settings)
         return {
             "value": result.fun,

@@ -17,14 +17,12 @@ from sklearn.model_selection import GroupKFold, GroupShuffleSplit, StratifiedKFo
 from sklearn.utils.multiclass import check_classification_targets
 
 from swarmfs.datasets import Table, load_dataset
-from swarmfs.experiments.functions import FUNCTIONS
 from swarmfs.fitness.knn import KNNScorer
 from swarmfs.fitness.neighbours import Neighbours
 from swarmfs.fitness.objective import Scorer
 from swarmfs.fitness.subsets import DEFAULT_ENCODING, Masks, Splits
-from swarmfs.names import look_up
 from swarmfs.optimizers.base import Floats, Optimizer, Training
-from swarmfs.search import minimize, search_subsets
+from swarmfs.search import search_subsets
 
 Chooser = Callable[[Training, Scorer], Masks]
 Row = dict[str, Any]
@@ -136,7 +134,7 @@ class Selection:
     def run(self, data: Data, method: Optimizer | Chooser, run: int, seed: int) -> Row:
         """Select on the training rows, then score that one subset on the held-out rows."""
         split = self.split(data, run)
-        with install_listener("numba:compiler_lock", watch := _Stopwatch()):
+        with install_listener("numba:compiler_lock", watch := Stopwatch()):
             mask, row = self.select(split.training, method, seed)
         row["seconds"] = watch.seconds
         predicted = split.predict(mask)
@@ -333,63 +331,6 @@ class Bajer(Selection):
         return Split(training, len(train), X[test], data.y[test])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Functions:
-    """Table 11 of Xie et al. (2021): minimise a test function. A row's `value` is the final cost.
-
-    Parameters
-    ----------
-    shifted : bool
-        Give each run its own random optimum.
-    max_evaluations : int
-        The budget.
-    seed : int
-        Another number gives other optima and other searches.
-
-    Examples
-    --------
-    >>> from tempfile import mkdtemp
-    >>> from swarmfs.experiments import Functions, Grid, run_experiment
-    >>> grid = Grid(Functions(shifted=True), ["sphere"], ["pso", "random"], runs=1)
-    >>> rows = run_experiment("trial", grid, mkdtemp(), progress=False)
-    >>> rows.sort_values("value")["optimizer"].tolist()
-    ['pso', 'random']
-    """
-
-    shifted: bool = False
-    max_evaluations: int = 15_000
-    seed: int = 0
-
-    @property
-    def name(self) -> str:
-        return "shifted" if self.shifted else "centred"
-
-    def load(self, dataset: Any) -> Data:
-        """A function stands as its values along the diagonal of its box."""
-        f = look_up("function", dataset, FUNCTIONS)
-        X = np.linspace(np.full(f.n_dims, f.low), np.full(f.n_dims, f.high), 7)
-        digest = sha256(" ".join(f"{value:.6g}" for value in f(X)).encode()).hexdigest()[:16]
-        return Data(dataset, X, f(X), None, digest)
-
-    def run(self, data: Data, method: Any, run: int, seed: int) -> Row:
-        f, split_seed = (
-            look_up("function", data.name, FUNCTIONS),
-            seed_of(self.seed, data.name, run),
-        )
-        f = f.shifted(split_seed) if self.shifted else f
-        budget = self.max_evaluations
-        settings: Row = {"max_evaluations": budget, "vectorized": True, "origin": 0}
-        with install_listener("numba:compiler_lock", watch := _Stopwatch()):
-            result = minimize(f, f.bounds, optimizer=method, random_state=seed, **settings)
-        return {
-            "value": result.fun,
-            "n_evaluations": result.nfev,
-            "curve": curve(result.history, budget)[4::5],  # every 5%: these hardly compress
-            "seconds": watch.seconds,
-            "split_seed": split_seed,
-        }
-
-
 def _scaled(X: Floats, reference: Floats) -> Floats:
     """Min-max scaling by the rows of `reference`. A column constant there is only shifted."""
     low = reference.min(axis=0)
@@ -403,7 +344,7 @@ def curve(best_so_far: Floats, budget: int) -> Floats:
     return best_so_far[np.minimum(evaluations, len(best_so_far)) - 1].astype(np.float32)
 
 
-class _Stopwatch(Listener):
+class Stopwatch(Listener):
     """This thread's processor time, less what numba spends compiling or loading its code."""
 
     def __init__(self) -> None:

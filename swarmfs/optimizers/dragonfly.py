@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from swarmfs.fitness.compiling import compiled
 from swarmfs.optimizers.base import Floats, Optimizer, Problem, Search
 from swarmfs.optimizers.draws import rand, rand_through
 from swarmfs.optimizers.parts import Schedule, linear
@@ -86,7 +86,7 @@ def _levy_scale(r: Floats) -> Floats:
     return 0.01 * 0.69657 / np.abs(ndtri(r)) ** (2 / 3)
 
 
-@njit(cache=True)
+@compiled
 def _near(x: Floats, points: Floats, radius: Floats) -> NDArray[np.bool_]:
     near = np.ones((len(x), len(points)), np.bool_)
     for i, j in np.ndindex(near.shape):

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from swarmfs.fitness.compiling import compiled
 from swarmfs.optimizers.base import Floats, Optimizer, Problem, Search
 from swarmfs.optimizers.parts import Schedule, linear, velocity
 from swarmfs.optimizers.swarm import Swarm
 
-_velocity = njit(cache=True)(velocity)  # compiled, it is one pass with no temporary arrays
+_velocity = compiled(velocity)  # compiled, it is one pass with no temporary arrays
 
 
 @dataclass(frozen=True, kw_only=True)

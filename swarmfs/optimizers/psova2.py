@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from swarmfs.fitness.compiling import compiled
 from swarmfs.names import unknown_name
 from swarmfs.optimizers.base import Floats, Problem, Search
 from swarmfs.optimizers.chaos import chaotic_positions
@@ -223,7 +223,7 @@ class PSOVA2(PSO):
         return _attract_all(x, targets, tables, function, gaussian, sigma, ticks)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def _targets(
     gbest: Floats,
     pbest: Floats,
@@ -250,7 +250,7 @@ def _targets(
     return targets
 
 
-@njit(cache=True)
+@compiled
 def _attract_all(
     x: Floats,
     targets: Floats,

@@ -109,7 +109,9 @@ def test_a_failed_run_is_recorded_and_tried_again(tmp_path, expected, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(PSO, "search", lambda *_: 1 / 0)
         rows = run(tmp_path)
-    assert rows["error"].dropna().tolist() == ["ZeroDivisionError: division by zero"] * 3
+    first, _, _ = rows["error"].dropna()
+    assert first.startswith("ZeroDivisionError: division by zero\n")
+    assert first.endswith('patch.setattr(PSO, "search", lambda *_: 1 / 0)')  # the user's own line
     assert rows["test_accuracy"].count() == 6
     assert "3 runs failed. The first, pso on wine" in caplog.text
     assert_same(run(tmp_path), expected)

@@ -10,8 +10,8 @@ from swarmbook.chapters.ablations import swarm, switches
 from swarmbook.comparison.yardsticks import ALL_FEATURES, FILTER, RANDOM
 from swarmbook.papers import settings
 from swarmbook.papers.reported import BAJER_SETS, XIE_SETS
+from swarmfs.experiments import Bajer, Functions, Xie
 from swarmfs.experiments.functions import FUNCTIONS
-from swarmfs.experiments.protocols import Bajer, Functions, Xie
 from swarmfs.experiments.tasks import Grid, Method
 from swarmfs.fitness.subsets import DEFAULT_ENCODING
 from swarmfs.optimizers import DEFAULT_OPTIMIZER, PSOVA1, PSOVA2, Optimizer
