@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmfs.datasets.bundled import BUNDLED
-from swarmfs.datasets.download import fetch
+from swarmfs.datasets.download import fetch, file_name, has_checksum, prepare
 from swarmfs.datasets.prepared import digest, read_prepared, write_prepared
 from swarmfs.datasets.table import Table
 from swarmfs.names import unknown_name
@@ -28,11 +28,11 @@ class Entry:
     classes : dict of str to int
         The rows in each class.
     digest : str
-        Identifies the values, labels and groups.
+        Identifies the values, labels and groups. Like `classes`, it is empty if they are unknown.
     traps : list of str
         What could mislead an experiment on it.
     download : dict
-        How to fetch it, or empty if it cannot be fetched.
+        How to fetch and prepare it, or empty if it is bundled.
     """
 
     about: str
@@ -41,11 +41,16 @@ class Entry:
     licence: str
     rows: int
     features: int
-    classes: dict[str, int]
-    digest: str
+    classes: dict[str, int] = field(default_factory=dict)
+    digest: str = ""
     groups: int = 0
     traps: list[str] = field(default_factory=list)
     download: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def tried(self) -> bool:
+        """Whether the recipe has been run on a copy of its files, as their SHA-256 shows."""
+        return all(len(checksum) == 64 for checksum in self.download.get("files", {}).values())
 
     def check(self, table: Table) -> None:
         """Raise a ValueError unless `table` is this set."""
@@ -54,7 +59,7 @@ class Entry:
             ("class counts", table.y.astype(str).value_counts().to_dict(), self.classes),
             ("digest", digest(table), self.digest),
         ]:
-            if found != expected:
+            if expected and found != expected:
                 raise ValueError(f"expected the {what} {expected}, found {str(found)[:200]}")
 
 
@@ -69,7 +74,8 @@ def load_dataset(name: str, *, download: bool = True) -> Table:
 
     A set is taken from the package if it is bundled, or else from a file ``<name>.csv.xz`` at any
     depth in the folder that the environment variable ``SWARMFS_DATA`` names. Failing that it is
-    downloaded, once, into the user's cache folder or the one that ``SWARMFS_CACHE`` names.
+    made, once, from its published files, and kept in the user's cache folder or the one that
+    ``SWARMFS_CACHE`` names. Those files are downloaded unless they are in ``SWARMFS_DATA``.
 
     Parameters
     ----------
@@ -118,41 +124,44 @@ def _read_checked(name: str, path: Path) -> Table:
 
 
 def _locate(name: str, download: bool) -> Path:
-    """The set's file, downloaded if need be."""
-    folder = os.environ.get("SWARMFS_DATA")
-    paths = sorted(Path(folder).expanduser().rglob("*.csv.xz")) if folder else []
-    files = {path.name.removesuffix(".csv.xz"): path for path in paths}
+    """The set's file, made if need be."""
+    import pooch
+
+    files = {path.name.removesuffix(".csv.xz"): path for path in _supplied("*.csv.xz")}
     if name in files:
         return files[name]
     if name not in CATALOGUE:
         raise unknown_name("data set", name, sorted({*CATALOGUE, *files}))
-    advice = (
-        f"Put {name}.csv.xz in the folder that SWARMFS_DATA names (now {folder or 'unset'}). "
-        "The project's data/README.md says where the set comes from and how to prepare it."
-    )
-    cached = _cache_folder() / f"{name}.csv.xz"
-    if cached.exists():
-        return cached
-    if not (download and CATALOGUE[name].download):
-        raise FileNotFoundError(f"The data set {name!r} is not on this machine. {advice}")
+    cache = os.environ.get("SWARMFS_CACHE") or pooch.os_cache("swarmfs")
+    path = Path(cache, f"{name}.csv.xz").expanduser()
     try:
-        _fetch_into(cached, name)
+        return path if path.exists() else _make(path, name, download)
     except Exception as error:  # whatever the network or a wrong file causes, the remedy is one
-        raise FileNotFoundError(f"Could not download {name!r} ({error}). {advice}") from error
-    return cached
+        raise FileNotFoundError(
+            f"The data set {name!r} is not on this machine, and could not be downloaded ({error}). "
+            f"Put {name}.csv.xz, or the files that it is made from, in the folder that "
+            f"SWARMFS_DATA names (now {os.environ.get('SWARMFS_DATA') or 'unset'}). They are at "
+            f"{' and '.join(CATALOGUE[name].download['files'])}"
+        ) from error
 
 
-def _cache_folder() -> Path:
-    import pooch
+def _supplied(pattern: str) -> list[Path]:
+    folder = os.environ.get("SWARMFS_DATA")
+    return sorted(Path(folder).expanduser().rglob(pattern)) if folder else []
 
-    return Path(os.environ.get("SWARMFS_CACHE") or pooch.os_cache("swarmfs")).expanduser()
 
-
-def _fetch_into(path: Path, name: str) -> None:
-    """Only a complete and checked download gets the name `path`."""
+def _make(path: Path, name: str, download: bool) -> Path:
+    """Follow the set's recipe. Only a complete and checked table gets the name `path`."""
+    recipe, files = CATALOGUE[name].download, []
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        for address, checksum in recipe["files"].items():
+            copies = _supplied(file_name(address))
+            copies = [copy for copy in copies if not checksum or has_checksum(copy, checksum)]
+            if not (copies or download):
+                raise ValueError("download=False")
+            files.append(copies[0] if copies else fetch(address, checksum, Path(folder)))
         draft = Path(folder, path.name)
-        write_prepared(fetch(CATALOGUE[name].download, Path(folder)), draft)
+        write_prepared(prepare(recipe, files), draft)
         _read_checked(name, draft)
-        draft.replace(path)
+        return draft.replace(path)

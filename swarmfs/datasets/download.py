@@ -1,47 +1,54 @@
-"""Fetching a catalogued set from UCI or OpenML, and putting it in the catalogue's form."""
+"""Following a download recipe of catalogue.toml: fetch the files, read them, tidy the table."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 
+from swarmfs.datasets import sources
 from swarmfs.datasets.table import Table
 
-UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
+
+def file_name(address: str) -> str:
+    """What a browser would save the file as."""
+    return unquote(address.rpartition("/")[2])
 
 
-def fetch(recipe: dict[str, Any], folder: Path) -> Table:
-    """Follow one of catalogue.toml's ``download`` recipes, keeping raw files in `folder`."""
-    if "openml" in recipe:
-        from sklearn.datasets import fetch_openml
-
-        X, y = fetch_openml(
-            data_id=recipe["openml"], data_home=folder, return_X_y=True, n_retries=1
-        )
-    else:
-        X = _read_parts(recipe["files"], folder, recipe.get("read", {})).dropna()
-        if "labels" in recipe:
-            y = _read_parts(recipe["labels"], folder, {})[0]
-        else:
-            y = X.pop(recipe["target"])
-    groups = None
-    if "recording" in recipe:  # the subject's name, then the recording's number
-        groups = X.pop(recipe["recording"]).str.replace(r"_\d+$", "", regex=True)
-    values = X.to_numpy(object).astype(float)
-    if "digits" in recipe:
-        values = np.char.mod(f"%.{recipe['digits']}g", values).astype(float)
-    names = recipe.get("names") or [f"{recipe['prefix']}{j + 1}" for j in range(X.shape[1])]
-    groups = None if groups is None else pd.Series(groups.tolist())
-    return Table(pd.DataFrame(values, columns=names), pd.Series(y.astype(str).tolist()), groups)
-
-
-def _read_parts(files: list[str], folder: Path, options: dict[str, Any]) -> pd.DataFrame:
+def fetch(address: str, checksum: str, folder: Path) -> Path:
+    """Download one file into `folder`, in up to three attempts."""
     import pooch
 
-    parts = []
-    for file in files:
-        path = folder / Path(file).name
-        pooch.HTTPDownloader(timeout=30)(UCI + file, path, None)
-        parts.append(pd.read_csv(path, header=None, dtype=object, na_values="?", **options))
-    return pd.concat(parts, ignore_index=True)
+    name, is_blob = file_name(address), checksum.startswith("git:")
+    registry = {name: None if is_blob else checksum or None}
+    files = pooch.create(folder, "", registry=registry, urls={name: address}, retry_if_failed=2)
+    path = Path(files.fetch(name))
+    if is_blob and not has_checksum(path, checksum):
+        raise ValueError(f"{name} does not have the checksum {checksum}")
+    return path
+
+
+def has_checksum(path: Path, checksum: str) -> bool:
+    """Whether a file has this SHA-256, or after ``git:`` this id in git."""
+    data = path.read_bytes()
+    blob = hashlib.sha1(b"blob %d\0" % len(data) + data)
+    return checksum in (hashlib.sha256(data).hexdigest(), f"git:{blob.hexdigest()}")
+
+
+def prepare(recipe: dict[str, Any], paths: list[Path]) -> Table:
+    """The set that a recipe makes of its files."""
+    read = getattr(sources, recipe.get("reader", "tables"))
+    table = read(*paths, **recipe.get("read", {}))
+    y = table.y.astype(str).replace(recipe.get("classes", {}))
+    kept = table.X.notna().all(axis=1) & y.isin(recipe.get("only", y))
+    rows = np.flatnonzero(kept)[:: recipe.get("every", 1)]
+    values = table.X.to_numpy(float)[rows]
+    if "digits" in recipe:
+        values = np.char.mod(f"%.{recipe['digits']}g", values).astype(float)
+    names = recipe.get("names", table.X.columns)
+    if "prefix" in recipe:
+        names = [f"{recipe['prefix']}{j}" for j in range(1, values.shape[1] + 1)]
+    groups = None if table.groups is None else pd.Series(table.groups.to_numpy()[rows])
+    return Table(pd.DataFrame(values, columns=names), pd.Series(y.to_numpy()[rows]), groups)

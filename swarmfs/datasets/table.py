@@ -16,9 +16,10 @@ class Table:
     X : pandas.DataFrame
         One row per sample. Numbers are float64, text stays text, and a missing cell is NaN.
     y : pandas.Series
-        The target. No value is missing.
+        The target. No value is missing. It is None for new samples that have no labels.
     groups : pandas.Series or None
-        The subject that each row came from.
+        The subject that each row came from. `X` and `y` remember that there are groups, so
+        `assess` stops if they are not passed on.
     name : str
         The name of the data set or file.
     left_out : dict of str to str
@@ -50,13 +51,26 @@ class Table:
     identifiers: pd.DataFrame = field(default_factory=pd.DataFrame)
     options: dict[str, Any] = field(default_factory=dict)  # for read_table(other, like=table)
 
+    def __post_init__(self) -> None:
+        # X and y travel without their table, so they carry what `assess` must know of it.
+        self.X = self.X.copy(deep=False)
+        self.y = None if self.y is None else self.y.copy(deep=False)
+        for part in (self.X,) if self.y is None else (self.X, self.y):
+            if self.groups is not None:
+                part.attrs["groups"] = str(self.groups.name or "group")
+            elif part.attrs.get("groups"):  # taken from a table that had them
+                del part.attrs["groups"]
+            if self.subject_columns:
+                part.attrs["subject_columns"] = self.subject_columns
+
     def require_groups(self) -> None:
         """Raise a ValueError if there are any `subject_columns`. Call it before you split rows."""
         require_groups(self.subject_columns, self.name)
 
     def __repr__(self) -> str:
         rows, features = self.X.shape
-        summary = f"{self.name}: {rows:,} rows, {features:,} features, target {self.y.name!r}"
+        summary = f"{self.name}: {rows:,} rows, {features:,} features, "
+        summary += "no target" if self.y is None else f"target {self.y.name!r}"
         if self.groups is not None:
             summary += f", {self.groups.nunique():,} groups"
         if self.left_out:

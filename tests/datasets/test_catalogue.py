@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-from swarmfs.datasets import CATALOGUE, load_dataset
+from swarmfs.datasets import CATALOGUE, Table, load_dataset
 from swarmfs.datasets.bundled import BUNDLED
 
 
@@ -79,10 +79,12 @@ def test_an_unknown_name_gets_the_nearest(folder):
 
 @pytest.mark.parametrize("name", ["alon", "madelon"])
 def test_an_absent_set_says_which_file_to_put_where(folder, name):
-    with pytest.raises(FileNotFoundError, match=rf"Put {name}\.csv\.xz .*SWARMFS_DATA.*README"):
+    with pytest.raises(FileNotFoundError, match=rf"Put {name}\.csv\.xz.*SWARMFS_DATA.*{name}\."):
         load_dataset(name, download=False)
 
 
-def test_the_readme_says_how_each_set_was_prepared(request):
-    readme = (request.config.rootpath / "data" / "README.md").read_text("utf-8")
-    assert [name for name in CATALOGUE if f"`{name}`" not in readme] == []
+def test_features_and_target_remember_the_groups():
+    X, y = pd.DataFrame({"p": [1.0, 2]}), pd.Series([0, 1])
+    table = Table(X, y, pd.Series([7, 7], name="who"))
+    assert table.X.iloc[::-1].attrs == table.y.attrs == {"groups": "who"}
+    assert X.attrs == Table(table.X, table.y).X.attrs == {}
