@@ -32,7 +32,8 @@ from swarmfs.selector.folds import (
     read_target,
     require_room_for_inner_folds,
 )
-from swarmfs.selector.plan import as_table, seeded
+from swarmfs.selector.plan import seeded
+from swarmfs.selector.setup import as_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

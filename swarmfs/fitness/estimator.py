@@ -11,13 +11,38 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
 from sklearn.metrics import check_scoring
-from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
+from swarmfs.fitness.narrowing import narrowed
 from swarmfs.fitness.subsets import Floats, Masks, Splits
+
+
+def take(X: Any, rows: Any = None, columns: Any = None) -> Any:
+    """Some rows and columns, by position or mask, of a frame, array or sparse matrix, or None."""
+    if X is None:
+        return None
+    if columns is not None:
+        columns = np.arange(X.shape[1])[columns]
+        X = X.take(columns, axis=1) if isinstance(X, pd.DataFrame) else X[:, columns]
+    if rows is None:
+        return X
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[rows]
+    return X.tocsr()[rows] if issparse(X) else np.asarray(X)[rows]
+
+
+def of_rows(params: Mapping[str, Any], rows: NDArray, n_rows: int) -> dict[str, Any]:
+    """`params`, with those that have a value for each of `n_rows` cut to `rows`."""
+    return {
+        name: take(value, rows) if _length(value) == n_rows else value
+        for name, value in params.items()
+    }
+
+
+def _length(value: Any) -> int | None:
+    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+    return shape[0] if shape else None
 
 
 @dataclass
@@ -33,12 +58,13 @@ class Trial:
 
     def run(self, mask: Masks, train: NDArray, test: NDArray) -> tuple[Any, list[Any]]:
         """Return the score or the error, and the warnings given."""
+        n_rows = self.X.shape[0]
         with warnings.catch_warnings(record=True) as given:
             try:
                 model = clone(narrowed(self.estimator, getattr(self.X, "columns", None), mask))
-                model.fit(*self._data(mask, train), **self._of_rows(self.fit_params, train))
+                model.fit(*self._data(mask, train), **of_rows(self.fit_params, train, n_rows))
                 scorer = check_scoring(model, self.scoring)
-                params = self._of_rows(self.score_params, test)
+                params = of_rows(self.score_params, test, n_rows)
                 score = float(scorer(model, *self._data(mask, test), **params))
                 if not np.isfinite(score):
                     raise ValueError(f"A fold scored {score}. {given[-1].message if given else ''}")
@@ -47,18 +73,7 @@ class Trial:
         return score, [each.message for each in given]
 
     def _data(self, mask: Masks, rows: NDArray) -> tuple[Any, Any]:
-        X, columns, y = self.X, np.flatnonzero(mask), None if self.y is None else self.y[rows]
-        if isinstance(X, pd.DataFrame):
-            return X.take(columns, axis=1).take(rows), y
-        return X[:, columns].tocsr()[rows] if issparse(X) else X[np.ix_(rows, columns)], y
-
-    def _of_rows(self, params: Mapping[str, Any], rows: NDArray) -> dict[str, Any]:
-        return {
-            name: _safe_indexing(value, rows)
-            if isinstance(value, list | np.ndarray | pd.Series) and len(value) == self.X.shape[0]
-            else value
-            for name, value in params.items()
-        }
+        return take(self.X, rows, mask), take(self.y, rows)
 
 
 class EstimatorScorer:
@@ -116,28 +131,3 @@ class EstimatorScorer:
     def _error(self, mask: Masks) -> Exception | None:
         outcomes = (self.trial.run(mask, *split)[0] for split in self.splits)
         return next((each for each in outcomes if isinstance(each, Exception)), None)
-
-
-def narrowed(estimator: Any, names: Any, mask: Masks) -> Any:
-    """`estimator`, with a leading ``ColumnTransformer`` listing only the columns in `mask`.
-
-    Left alone, it would fail on names that are gone, and would take positions for other columns.
-    """
-    if isinstance(estimator, Pipeline):
-        (name, first), *rest = estimator.steps
-        if (step := narrowed(first, names, mask)) is not first:
-            return clone(estimator).set_params(steps=[(name, step), *rest])
-    if not isinstance(estimator, ColumnTransformer):
-        return estimator
-    numbering = pd.DataFrame([np.arange(len(mask))], columns=names)
-    new_position = np.cumsum(mask) - 1
-
-    def remaining(columns: Any) -> Any:
-        if callable(columns):
-            return columns
-        old = np.ravel(_safe_indexing(numbering, columns, axis=1)).astype(int)
-        new = new_position[old[mask[old]]].tolist()
-        return new[0] if new and np.isscalar(columns) else new
-
-    parts = [(name, part, remaining(columns)) for name, part, columns in estimator.transformers]
-    return clone(estimator).set_params(transformers=parts)

@@ -14,6 +14,7 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
+from swarmfs.fitness.estimator import take
 from swarmfs.fitness.subsets import Splits
 from swarmfs.names import unknown_name
 from swarmfs.selector.prepare import numeric_view
@@ -24,10 +25,15 @@ TASKS = ("auto", "classification", "regression")
 def read_target(y: Any, estimator: Any = None, task: str = "auto") -> tuple[Any, bool]:
     """Return `y` as an array, and whether it holds classes.
 
-    An estimator decides by its own kind, and may take several targets or none.
+    An estimator decides by its own kind, and may take several targets, none, or a survival
+    target: a structured array of events and times.
     """
     if task not in TASKS:
         raise unknown_name("task", task, TASKS)
+    if getattr(getattr(y, "dtype", None), "names", None):
+        if estimator is None:
+            raise ValueError("A survival target needs a survival model as the estimator.")
+        return np.asarray(y), False
     if estimator is not None:
         if y is None:
             return None, False
@@ -84,29 +90,47 @@ def _whole_numbers_are_classes(y: pd.Series) -> bool:
 
 
 def make_splits(
-    cv: Any, X: Any, y: Any, groups: Any, *, classify: bool, seed: int, n_default: int = 5
+    cv: Any,
+    X: Any,
+    y: Any,
+    groups: Any,
+    *,
+    classify: bool,
+    seed: int,
+    n_default: int = 5,
+    copies: Any = None,
 ) -> Splits:
     """Return the training rows and test rows of each fold. No group is on both sides of one.
 
     With ``cv=None`` there are at most `n_default` folds: shuffled, stratified, and few enough for
-    each to test every class. Any other `cv` means what it means to ``cross_val_score``, except
-    that a number of folds respects `groups`, and that an unseeded splitter gets `seed`.
+    each to test every class. A number means folds of that kind, that many. A splitter means what
+    it means to ``cross_val_score``, and gets `seed` if it has none. Whatever `cv` is, no row is
+    tested after training on one that has its number in `copies`.
     """
-    stratify = classify and np.ndim(y) == 1
+    own_folds = cv is None or isinstance(cv, Integral)
+    if own_folds and getattr(y, "dtype", None) is not None and y.dtype.names:
+        y, classify = y[y.dtype.names[0]], y.dtype[0].kind == "b"  # survival: events in each fold
+    stratify, rows = classify and np.ndim(y) == 1, np.arange(X.shape[0])
+    if groups is None and own_folds:
+        groups = copies
     codes = None if groups is None else group_codes(groups)
-    rows = np.arange(X.shape[0])
     units = pd.Series(rows if codes is None else codes)  # what a fold holds out whole
     with warnings.catch_warnings():  # both are dealt with below
         warnings.filterwarnings("ignore", "The least populated class|The groups parameter")
         if cv is None:
             cv = _default_splitter(units, y if stratify else None, codes, n_default, seed)
-        elif isinstance(cv, Integral):
-            cv = _k_fold(stratify, codes is not None)(cv)
+        elif own_folds:
+            cv = _k_fold(stratify, codes is not None)(cv, shuffle=True, random_state=seed)
         elif getattr(cv, "shuffle", True) and hasattr(cv, "random_state"):
             cv = deepcopy(cv)
             cv.random_state = seed if cv.random_state is None else cv.random_state
-        labels = codes if type(cv).__module__.startswith("sklearn.") else groups  # codes can sort
-        pairs = model_selection.check_cv(cv).split(X, y, labels)
+        if copies is not None and groups is None and type(cv) in _OF_ROWS:
+            _, first, place = np.unique(copies, return_index=True, return_inverse=True)
+            dealt = cv.split(first, take(y, first))  # each row goes where its first copy does
+            pairs = ((np.isin(place, train), np.isin(place, test)) for train, test in dealt)
+        else:
+            labels = codes if type(cv).__module__.startswith("sklearn.") else groups  # codes sort
+            pairs = model_selection.check_cv(cv).split(X, y, labels)
         splits = [(rows[train], rows[test]) for train, test in pairs if len(test)]
     if not splits:
         raise ValueError("cv gave no folds. A generator of splits can be used only once.")
@@ -115,6 +139,13 @@ def make_splits(
             f"cv ({type(cv).__name__}) ignores groups: it puts rows of one group on both sides of "
             "a split. Use cv=None, a number of folds, or a splitter such as GroupKFold."
         )
+    if copies is not None:
+        splits = [(train[~np.isin(copies[train], copies[test])], test) for train, test in splits]
+        if min(len(train) for train, _ in splits) < 2:
+            raise ValueError(
+                "In a fold, all the training rows are copies or near-copies of test rows. Drop the "
+                "copies, or use cv=None with no groups, which keeps each row with its copies."
+            )
     if stratify and all(len(pd.unique(y[train])) == 1 for train, _ in splits):
         raise ValueError(
             "Every fold trains on one class only, so no subset can do better than another. "
@@ -181,6 +212,15 @@ def group_codes(groups: Any) -> NDArray[np.intp]:
     return codes
 
 
+_OF_ROWS = (  # splitters that can as well deal one row of each set of copies
+    model_selection.KFold,
+    model_selection.StratifiedKFold,
+    model_selection.RepeatedKFold,
+    model_selection.RepeatedStratifiedKFold,
+    model_selection.ShuffleSplit,
+    model_selection.StratifiedShuffleSplit,
+    model_selection.LeaveOneOut,
+)
 _STRATIFIED = (model_selection.StratifiedKFold, model_selection.StratifiedGroupKFold)
 
 

@@ -1,43 +1,49 @@
 """What a selector's settings mean for one table: the model, folds, scorer and legal subsets."""
 
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn import get_config
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.metrics import get_scorer_names
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import check_array, check_consistent_length, get_tags
-from sklearn.utils.validation import validate_data
+from sklearn.utils import get_tags
 
 from swarmfs.fitness.checkpoint import Checkpoint
-from swarmfs.fitness.estimator import EstimatorScorer, Trial
+from swarmfs.fitness.estimator import EstimatorScorer, Trial, take
 from swarmfs.fitness.knn import KNNScorer
-from swarmfs.fitness.metrics import CLASSIFICATION_SCORINGS, REGRESSION_SCORINGS
+from swarmfs.fitness.narrowing import names_columns, narrowed, require_no_columns_in
 from swarmfs.fitness.objective import Scorer
-from swarmfs.fitness.subsets import Masks
+from swarmfs.fitness.recognise import fast_scorer
+from swarmfs.fitness.subsets import Masks, Splits, SubsetSpace
 from swarmfs.names import unknown_name
 from swarmfs.optimizers.base import Training
 from swarmfs.selector.constraints import legal_subsets
-from swarmfs.selector.folds import copied_rows, group_codes, make_splits, read_target
-from swarmfs.selector.prepare import Preparer, faults, numeric_columns, numeric_view
+from swarmfs.selector.prepare import Preparer, column_names, faults, numeric_columns, numeric_view
+from swarmfs.selector.setup import Setup, as_table
 
 # Scores that are about one of two classes, which scikit-learn takes to be the one labelled 1.
 ONE_CLASS_SCORINGS = ("f1", "precision", "recall", "jaccard", "average_precision")
 
 
 class Plan:
-    """All that a search needs from a `SwarmSelector` and a table, checked and ready.
+    """The model, prepared table and scorer that a `SwarmSelector`'s settings mean for a `Setup`.
+
+    Searches that differ only in their optimiser, limits and budget can share one plan.
 
     `scorer`, `space` and `training` work on the encoded table, in which a column of categories
     is several columns. `user_columns` turns their masks back, and ``mask[source]`` is the reverse.
 
     Attributes
     ----------
+    setup : Setup
     scorer : callable
         Masks in, cross-validated scores out, by the quickest way that there is.
     reference : EstimatorScorer
@@ -45,48 +51,29 @@ class Plan:
     space : SubsetSpace
     training : Training or None
     splits : list of (train, test)
-    classify : bool
     scoring : str, callable or None
         The selector's, or the name of the model's own where that is known.
     model : estimator
         Unfitted. It takes the user's columns, and prepares them as the search does.
     """
 
-    def __init__(
-        self,
-        selector: Any,
-        X: Any,
-        y: Any,
-        groups: Any,
-        seed: int,
-        fit_params: dict[str, Any],
-        score_params: dict[str, Any],
-    ) -> None:
-        X, default = as_table(X), selector.estimator is None
-        if isinstance(y, str) or isinstance(groups, str):
-            raise ValueError("y and groups take a value per row, not the name of a column.")
-        check_consistent_length(X, y, groups)
-        y, self.classify = read_target(y, selector.estimator, selector.task)
-        names = X.columns if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[1])
-        self.checkpoint = None if selector.checkpoint is None else Checkpoint(selector.checkpoint)
-        if self.checkpoint and selector.random_state is None:
-            seed = self.checkpoint.first_seed((X, y), seed)
-        self.seed = seed
-        if groups is None and selector.cv is None:
-            groups = copied_rows(X)
-        self.splits = make_splits(
-            selector.cv, X, y, groups, classify=self.classify, seed=seed, n_default=5 + 5 * default
-        )
+    def __init__(self, selector: Any, setup: Setup) -> None:
+        self.setup, self.splits, self.n_jobs = setup, setup.splits, selector.n_jobs
+        X, y, default = as_table(setup.X), setup.y, selector.estimator is None
+        self.names = column_names(X)
+        self.fit_params, score_params = selector.route(setup.params)
+        require_no_columns_in(self.fit_params, len(self.names))
         self.model = estimator = self._estimator(selector.estimator)
         self.scoring = _scoring(selector.scoring, estimator)
-        if self.classify and np.ndim(y) == 1:
+        if setup.classify and setup.plain_target:
             _check_classes(self.scoring, pd.unique(y).tolist())
 
         if default or selector.prepare or ignores_names(estimator, self.scoring):
             X = _bare(X)
-        self.source = np.arange(len(names))
-        found = {} if selector.prepare else faults(X, names)
-        if default or selector.prepare:
+        self.source = np.arange(len(self.names))
+        found = {} if selector.prepare else faults(X, self.names)
+        self._prepared = default or selector.prepare
+        if self._prepared:
             preparer = Preparer("minmax" if default else "standard")
             self.model = make_pipeline(clone(preparer), estimator)
             X, self.source = preparer.fit_transform(X), preparer.source_
@@ -95,8 +82,35 @@ class Plan:
                     f"{next(iter(found.values()))} The default k-NN needs a number in every cell. "
                     "Pass prepare=True to fill in missing cells and encode text."
                 )
-        self.space = legal_subsets(
-            names,
+        narrowed(self.model, self.names, np.ones(len(self.names), bool))  # refuses what it must
+        self.space = self.space_of(selector)
+
+        self._trial = Trial(estimator, X, y, self.scoring, self.fit_params, score_params)
+        self.training, fast = None, None
+        if setup.plain_target:
+            self.training = Training(numeric_view(X), y, setup.classify, self.splits, setup.groups)
+            numbers = not isinstance(X, pd.DataFrame) or numeric_columns(X).all()
+            if numbers and not (found or self.fit_params or score_params):
+                fast = self._fast_scorer(self.training, self.splits)
+            if isinstance(fast, KNNScorer):
+                if selector.cv is None or isinstance(selector.cv, Integral):
+                    self.training = _shuffled(self.training, setup.seed)
+                    fast = self._fast_scorer(self.training, self.training.splits)
+                k = parts(estimator)[-1].n_neighbors
+                self.training = replace(self.training, n_neighbors=k)
+        self.reference = EstimatorScorer(self._trial, self.splits, None if fast else self.n_jobs)
+        for column, fault in found.items():
+            self.reference.try_column(column, fault)
+        self.scorer, self.by_estimator = fast or self.reference, not fast
+        self.batch_size = 4 if self.by_estimator else _batch_size(*X.shape)
+        if selector.checkpoint is not None:
+            problem = self._trial, self.splits, setup.seed if selector.cv is None else None
+            self.scorer = Checkpoint(selector.checkpoint).remembering(self.scorer, problem)
+
+    def space_of(self, selector: Any) -> SubsetSpace:
+        """The subsets of the encoded table that a selector's limits allow."""
+        return legal_subsets(
+            self.names,
             self.source,
             keep=selector.keep,
             feature_groups=selector.feature_groups,
@@ -104,22 +118,17 @@ class Plan:
             max_features=selector.max_features,
         )
 
-        self.training, fast = None, None
-        if np.ndim(y) == 1 and (self.classify or y.dtype.kind in "iufb"):
-            codes = None if groups is None else group_codes(groups)
-            self.training = Training(numeric_view(X), y, self.classify, self.splits, codes)
-            numbers = not isinstance(X, pd.DataFrame) or numeric_columns(X).all()
-            if numbers and not (found or issparse(X) or fit_params or score_params):
-                fast = self._fast_scorer(self.training, estimator, selector)
-        trial = Trial(estimator, X, y, self.scoring, fit_params, score_params)
-        self.reference = EstimatorScorer(trial, self.splits, None if fast else selector.n_jobs)
-        for column, fault in found.items():
-            self.reference.try_column(column, fault)
-        self.scorer, self.by_estimator = fast or self.reference, not fast
-        self.batch_size = 4 if self.by_estimator else _batch_size(*X.shape)
-        if self.checkpoint:
-            problem = trial, self.splits, seed if selector.cv is None else None
-            self.scorer = self.checkpoint.remembering(self.scorer, problem)
+    def scorer_on(self, splits: Splits) -> Scorer:
+        """The same model and scoring on other folds of the rows of `training`."""
+        fast = None if self.by_estimator else self._fast_scorer(self.training, splits)
+        return fast or EstimatorScorer(self._trial, splits, self.n_jobs)
+
+    def refit(self, mask: Masks) -> Any:
+        """The model fitted on all the rows, and on the user's columns in `mask`."""
+        model, params = clone(narrowed(self.model, self.names, mask)), self.fit_params
+        if self._prepared and not get_config()["enable_metadata_routing"]:
+            params = {f"{model.steps[-1][0]}__{name}": params[name] for name in params}
+        return model.fit(take(self.setup.X, columns=mask), self.setup.y, **params)
 
     def user_columns(self, mask: Masks) -> Masks:
         """The user's columns in a mask over the encoded table."""
@@ -128,45 +137,24 @@ class Plan:
     def _estimator(self, given: Any) -> Any:
         if given is None:
             k = min(5, (min(len(train) for train, _ in self.splits) + 1) // 2)
-            return (KNeighborsClassifier if self.classify else KNeighborsRegressor)(k)
+            return (KNeighborsClassifier if self.setup.classify else KNeighborsRegressor)(k)
         if get_tags(given).input_tags.pairwise:
             raise ValueError(f"{given!r} takes distances between rows, not features to select.")
-        return seeded(given, self.seed)
+        return seeded(given, self.setup.seed)
 
-    def _fast_scorer(self, data: Training, estimator: Any, selector: Any) -> Scorer | None:
-        """The estimator's own `subset_scorer`, or the kernel, where either gives its scores."""
-        X, y, splits, groups = data.X, data.y, data.splits, data.groups
-        if hasattr(estimator, "subset_scorer"):
-            return estimator.subset_scorer(X, y, splits, self.scoring)
-        served = CLASSIFICATION_SCORINGS if self.classify else REGRESSION_SCORINGS
-        if not _is_plain_knn(estimator) or self.scoring not in served:
+    def _fast_scorer(self, data: Any, splits: Splits) -> Scorer | None:
+        if issparse(data.X):
             return None
-        if selector.cv is None:  # Ties go to the lower row: in a sorted table, to the first class.
-            order = np.random.default_rng(self.seed).permutation(len(y))
-            place = np.argsort(order)
-            X, y, groups = X[order], y[order], None if groups is None else groups[order]
-            splits = [(np.sort(place[train]), np.sort(place[test])) for train, test in splits]
-        k, n_jobs = estimator.n_neighbors, selector.n_jobs
-        self.training = Training(X, y, self.classify, splits, groups, k)
-        return KNNScorer(X, y, n_neighbors=k, cv=splits, scoring=self.scoring, n_jobs=n_jobs)
+        return fast_scorer(self._trial.estimator, data.X, data.y, splits, self.scoring, self.n_jobs)
 
 
-def as_table(X: Any) -> Any:
-    """`X` as a DataFrame, array or sparse matrix of at least four rows, its values untouched."""
-    X = X.to_pandas() if hasattr(X, "to_pandas") else X
-    if not isinstance(X, pd.DataFrame):
-        X = np.array(X, object) if isinstance(X, list) and np.asarray(X).dtype.kind == "U" else X
-        X = check_array(X, accept_sparse=("csr", "csc"), dtype=None, ensure_all_finite=False)
-    elif X.columns.has_duplicates:
-        raise ValueError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}.")
-    elif X.columns.dtype == object:
-        validate_data(BaseEstimator(), X, skip_check_array=True)  # refuses mixed kinds of name
-    if X.shape[0] < 4 or not X.shape[1]:
-        raise ValueError(
-            f"Too few rows or columns: X has {X.shape[0]} sample(s) and {X.shape[1]} feature(s), "
-            "and cross-validation needs at least 4 and 1."
-        )
-    return X
+def _shuffled(data: Training, seed: int) -> Training:
+    """The rows in random order. Ties go to the lower row: in a sorted table, to the first class."""
+    order = np.random.default_rng(seed).permutation(len(data.y))
+    place = np.argsort(order)
+    splits = [(np.sort(place[train]), np.sort(place[test])) for train, test in data.splits]
+    cut = {name: take(getattr(data, name), order) for name in ("X", "y", "groups")}
+    return replace(data, splits=splits, **cut)
 
 
 def seeded(estimator: Any, seed: int) -> Any:
@@ -186,6 +174,7 @@ def ignores_names(estimator: Any, scoring: Any = None) -> bool:
     return not callable(scoring) and all(
         type(part).__module__.startswith("sklearn.")
         and not isinstance(part, ColumnTransformer | FunctionTransformer)
+        and not names_columns(part)
         for part in parts(estimator)
     )
 
@@ -197,16 +186,6 @@ def _bare(X: Any) -> Any:
         return X
     values = X.to_numpy()
     return X if np.isinf(values).any() else values  # the error will need the column's name
-
-
-def _is_plain_knn(estimator: Any) -> bool:
-    l2 = "minkowski", 2
-    return (
-        type(estimator) in (KNeighborsClassifier, KNeighborsRegressor)
-        and estimator.weights in ("uniform", None)
-        and not estimator.metric_params
-        and (estimator.metric in ("euclidean", "l2") or (estimator.metric, estimator.p) == l2)
-    )
 
 
 def _scoring(scoring: Any, estimator: Any) -> Any:

@@ -29,6 +29,11 @@ def as_frame(X: Any) -> pd.DataFrame:
     return frame.infer_objects()
 
 
+def column_names(X: Any) -> pd.Index:
+    """A table's column names, or else its positions."""
+    return X.columns if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[1])
+
+
 def numeric_columns(frame: pd.DataFrame) -> NDArray[np.bool_]:
     """Which columns hold numbers or booleans."""
     return np.array([dtype.kind in "iufb" for dtype in frame.dtypes.tolist()], bool)

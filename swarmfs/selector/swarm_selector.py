@@ -2,29 +2,33 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
+from time import monotonic
 from typing import Any, ClassVar, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import check_scoring
-from sklearn.utils import Tags, check_scalar, get_tags
+from sklearn.utils import Tags, check_array, check_scalar, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from swarmfs.fitness.estimator import narrowed
+from swarmfs.fitness.checkpoint import Checkpoint
 from swarmfs.fitness.memory import require_memory
+from swarmfs.fitness.narrowing import narrowed
 from swarmfs.fitness.subsets import DEFAULT_ENCODING, Encoding, Masks
 from swarmfs.optimizers import DEFAULT_OPTIMIZER, Optimizer, as_optimizer
 from swarmfs.search import Control, Run, search_subsets
+from swarmfs.selector.folds import read_target
 from swarmfs.selector.plan import Plan, ignores_names, parts
 from swarmfs.selector.prepare import numeric_columns
+from swarmfs.selector.setup import Setup, as_table, set_up
 
 
 class SwarmSelector(SelectorMixin, BaseEstimator):
@@ -42,10 +46,11 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         ``KNeighborsRegressor`` uses the kernel too.
     optimizer : str or Optimizer
         The search: a key of `OPTIMIZERS`, or an instance. The default is "rank-refine".
-    fitness : {"score_then_size", "score", "xie"} or callable
+    fitness : {"score_then_size", "score", "weighted", "xie"} or callable
         What the search maximises. By default the score, with ties going to the smaller subset.
-        "xie" is Eq 28 of Xie et al. (2021). A callable takes a subset's score, its size and the
-        number of features.
+        "weighted" is the field's usual 0.99 · score + 0.01 · (1 − share of the features). "xie" is
+        Eq 28 of Xie et al. (2021). A callable takes a subset's score, its size and the number of
+        features.
     task : {"auto", "classification", "regression"}
         Matters only with no estimator. "auto" classifies text, booleans, categories, and whole
         numbers with few values and many rows each. It regresses fractions, and refuses to guess
@@ -53,10 +58,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     scoring : str or callable, optional
         As for ``cross_val_score``. By default the model's own: accuracy, or R².
     cv : int, splitter or list of (train, test), optional
-        As for ``cross_val_score``, but a number of folds respects `groups`. By default, shuffled
-        and stratified folds: 10 for the default model and 5 for others, or fewer if classes,
-        groups or rows are few. With no `groups`, they keep copies of a row together, if over 2%
-        of a dense table's rows are copies and its values are too varied to match by chance.
+        By default, shuffled and stratified folds: 10 for the default model and 5 for others, or
+        fewer if classes, groups or rows are few. A number means folds of that kind, that many.
+        Anything else is as for ``cross_val_score``. Copies and near-copies of a row are kept on
+        one side of each split, whatever `cv` is.
     max_evaluations : int
         The budget. A repeated subset counts, though it is scored only once.
     min_features : int
@@ -64,7 +69,9 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     max_features : int, optional
         The most columns to select. A group counts as all its columns.
     keep : names, positions or boolean mask, optional
-        Columns that are always selected, each with its group.
+        Columns that are always selected, each with its group. They are never taken for
+        identifiers: `fit` stops at any other column that predicts the target by numbering the rows
+        or naming their subjects.
     feature_groups : list or dict of lists of names or positions, optional
         Columns that go in or out together.
     prepare : bool
@@ -79,9 +86,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         With millions of cells, that takes many seconds.
     patience : int, optional
         Stop after this many evaluations without a gain in fitness.
-    encoding : {"unit", "symmetric", "bajer", "bajer_as_printed"}
+    encoding : {"unit", "symmetric", "bajer", "bajer_as_printed", "s1" to "s4", "v1" to "v4"}
         How a real-valued optimiser's position selects a feature: above 0.6 in [0, 1], above 0 in
-        [−5, 5], from 0.5 up in [0, 1], or below 0.5 in [0, 1]. The default is "unit".
+        [−5, 5], from 0.5 up in [0, 1], or below 0.5 in [0, 1]. The default is "unit". The rest
+        are the S- and V-shaped transfer functions of Mirjalili and Lewis (2013).
     callback : callable, optional
         Receives the `Run` after each few evaluations. A true result stops the search.
     progress : bool
@@ -185,7 +193,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, groups: ArrayLike | None = None, **params: Any) -> Self:
         """Search for a subset, and return the selector.
 
-        Ctrl-C ends the search with a warning and keeps the best subset so far, if there is one.
+        On Ctrl-C the selector keeps the best subset so far, if there is one, and the interrupt
+        goes on to the caller.
 
         Parameters
         ----------
@@ -194,30 +203,40 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         y : array-like of shape (n_rows,)
             The target. An estimator of your own may take several targets, or none.
         groups : array-like of shape (n_rows,), optional
-            Rows with one label, such as a patient's, stay on one side of every split.
+            Rows with one label, such as a patient's, stay on one side of every split. A table
+            that was read with groups needs them here. ``False`` says that the rows are
+            independent, though they or a column's values repeat as subjects' would.
         **params
             For the estimator's ``fit``; with metadata routing, for whatever requests them.
         """
-        optimizer = as_optimizer(self.optimizer)
-        plan = self.plan(X, y, groups, **params)
+        started = monotonic()
+        as_optimizer(self.optimizer)
+        return self.fit_plan(self.plan(X, y, groups, **params), started)
+
+    def fit_plan(self, plan: Plan, started: float | None = None) -> Self:
+        """Search on a plan, which may be another selector's. `max_time` counts from `started`."""
+        started = monotonic() if started is None else started
+        optimizer, space = as_optimizer(self.optimizer), plan.space_of(self)
         require_memory(
-            64 * optimizer.population * plan.space.n_units,  # positions, bests, moves, draws
-            f"A population of {optimizer.population:,} on {plan.space.n_units:,} features",
+            64 * optimizer.population * space.n_units,  # positions, bests, moves, draws
+            f"A population of {optimizer.population:,} on {space.n_units:,} features",
             "Use a smaller population, or drop columns with a filter first.",
         )
-        stops = self.max_time, self.patience, self.callback
+        left = None if self.max_time is None else self.max_time - (monotonic() - started)
+        stops = left, self.patience, self.callback
         control = Control(*stops, self.progress, self._batch_size(plan), keep_on_interrupt=True)
+        plan.reference.failures.clear()
         with plan.reference.parallel:
             result = search_subsets(
                 plan.scorer,
-                plan.space,
+                space,
                 optimizer=optimizer,
                 max_evaluations=self.max_evaluations,
                 fitness=self.fitness,
                 encoding=self.encoding,
                 training=plan.training,
                 control=control,
-                random_state=plan.seed,
+                random_state=plan.setup.seed,
             )
         score, failures = result.score, plan.reference.failures
         if self.estimator is not None and not plan.by_estimator:
@@ -226,26 +245,66 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             raise ValueError(f"No subset could be scored. {''.join(failures[:1])}")
         if np.isnan(result.fitness):
             raise ValueError("fitness returned NaN for every subset.")
+        if len(failures) > max(result.n_distinct / 2, 2):
+            raise ValueError(
+                f"The model failed on {len(failures)} of {result.n_distinct} subsets, so its "
+                "failures would choose the columns. Name the columns that it needs in keep=, or "
+                f"raise min_features. First: {failures[0]}"
+            )
 
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, plan.setup.X, skip_check_array=True)
         self.support_, self.search_score_ = plan.user_columns(result.mask), score
         self.n_evaluations_, self.stopped_ = result.n_evaluations, result.stopped
         self.history_ = result.history
         self.front_ = result.front.assign(mask=result.front["mask"].map(plan.user_columns))
-        self.task_ = "classification" if plan.classify else "regression"
+        self.task_ = "classification" if plan.setup.classify else "regression"
         self.splits_, self._model = plan.splits, plan.model
         if failures:
             message = f"{len(failures)} subsets failed and were passed over. First: {failures[0]}"
             warnings.warn(message, stacklevel=2)
         if result.stopped == "interrupt":
-            message = f"Interrupted after {result.n_evaluations} evaluations: the search is"
-            warnings.warn(
-                f"{message} unfinished, and the best subset so far is kept.", stacklevel=2
-            )
+            raise KeyboardInterrupt  # or a grid search would rank half a search as a whole one
         return self
 
     def plan(self, X: Any, y: Any = None, groups: ArrayLike | None = None, **params: Any) -> Plan:
         """Check the input, and set up the folds, scorer and legal subsets without searching."""
+        self._check_settings()
+        seed, model = self.seed_for(X, y), {"estimator": self.estimator, "task": self.task}
+        setup = set_up(X, y, groups, **model, **self._folds(seed), keep=self.keep, params=params)
+        return Plan(self, setup)
+
+    def plan_within(self, setup: Setup, rows: Any = None, X: Any = None) -> Plan:
+        """The plan for `rows` of a table that is set up already, as `Setup.refold` takes them."""
+        self._check_settings()
+        return Plan(self, setup.refold(rows, X=X, **self._folds(self.seed_for(setup.X, setup.y))))
+
+    def seed_for(self, X: Any, y: Any) -> int:
+        """`random_state` as a number. With none, a checkpoint remembers the first one drawn."""
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = int(np.random.default_rng(seed).integers(2**31))
+        check_scalar(seed, "random_state", Integral, min_val=0, max_val=2**32 - 1)
+        if self.random_state is None and self.checkpoint is not None:
+            table = X if np.ndim(X) == 1 else as_table(X)
+            data = table, read_target(y, self.estimator, self.task)[0]
+            seed = Checkpoint(self.checkpoint).first_seed(data, seed)
+        return int(seed)
+
+    def route(self, params: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Divide what `fit` was given between the estimator's ``fit`` and the scoring."""
+        if not get_config()["enable_metadata_routing"]:
+            if params and self.estimator is None:
+                given = " or ".join(params)
+                raise TypeError(f"The default k-NN takes no {given}. Pass an estimator.")
+            return dict(params), {}
+        routed = process_routing(self, "fit", groups=None, **params)
+        fit_params = dict(routed.estimator.fit) if "estimator" in routed else {}
+        return fit_params, dict(routed.scorer.score) if "scorer" in routed else {}
+
+    def _folds(self, seed: int) -> dict[str, Any]:
+        return {"cv": self.cv, "n_folds": 10 if self.estimator is None else 5, "seed": seed}
+
+    def _check_settings(self) -> None:
         check_scalar(self.max_evaluations, "max_evaluations", Integral, min_val=1)
         check_scalar(self.min_features, "min_features", Integral, min_val=1)
         for name, kind in ("max_features", Integral), ("patience", Integral), ("max_time", Real):
@@ -258,18 +317,6 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             )
         if self.callback is not None and not callable(self.callback):
             raise TypeError(f"callback must be a function of the run, not {self.callback!r}.")
-        fit_params, score_params = params, {}
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", groups=groups, **params)
-            fit_params = dict(routed.estimator.fit) if "estimator" in routed else {}
-            score_params = dict(routed.scorer.score) if "scorer" in routed else {}
-        elif params and self.estimator is None:
-            raise TypeError(f"The default k-NN takes no {' or '.join(params)}. Pass an estimator.")
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = np.random.default_rng(seed).integers(2**31)
-        check_scalar(seed, "random_state", Integral, min_val=0, max_val=2**32 - 1)
-        return Plan(self, X, y, groups, int(seed), fit_params, score_params)
 
     def make_model(self, support: ArrayLike | None = None) -> Any:
         """Return an unfitted model for the selected columns, or for those in the mask `support`.
@@ -283,12 +330,28 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Return the selected columns, with their values unchanged.
 
-        A DataFrame with text or categories in it stays a DataFrame, since an array has one dtype.
+        The other columns may hold anything. A frame with text or categories in it stays a frame,
+        since an array has one dtype.
         """
         check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) and not numeric_columns(X).all():
-            return validate_data(self, X, skip_check_array=True, reset=False).loc[:, self.support_]
-        return super().transform(X)
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            X = check_array(X, "csr", dtype=None, ensure_all_finite=False)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        if isinstance(frame, nw.DataFrame):
+            kept = frame[:, np.flatnonzero(self.support_)]
+            output = getattr(self, "_sklearn_output_config", {})
+            output = output.get("transform", get_config()["transform_output"])
+            if output != "default":
+                return kept.to_pandas() if output == "pandas" else kept.to_polars()
+            if not numeric_columns(frame[:1].to_pandas()).all():
+                return kept.to_native()
+            X = kept.to_native()
+        else:
+            X = X[:, self.support_]
+        return check_array(
+            X, "csr", dtype=None, ensure_all_finite=not get_tags(self).input_tags.allow_nan
+        )
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Route `groups` to the folds, and other metadata to the estimator and the scoring."""
@@ -312,6 +375,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags, own = super().__sklearn_tags__(), self.estimator
+        tags.no_validation = True  # `transform` passes over the columns that were not chosen
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.target_tags.required = own is None or get_tags(own).target_tags.required
         tags.input_tags.sparse = own is None or self.prepare or get_tags(own).input_tags.sparse

@@ -1,0 +1,126 @@
+"""Models whose settings name or number their columns, made to follow them into a subset."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import OneToOneFeatureMixin, clone
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.pipeline import Pipeline
+
+from swarmfs.fitness.subsets import Indices, Masks
+
+# The settings of scikit-learn, CatBoost, LightGBM, XGBoost and the usual encoders and samplers.
+LISTS = {"categorical_features", "categorical_feature", "cat_features", "text_features"}
+LISTS |= {"embedding_features", "ignored_features", "cols", "columns", "variables"}
+PER_COLUMN = {"monotonic_cst", "monotone_constraints", "feature_types", "feature_weights"}
+PER_COLUMN |= {"categories", "min_categories", "feature_contri"}
+UNSERVED = {"interaction_cst", "interaction_constraints"}
+_KEEP_POSITIONS = OneToOneFeatureMixin | SimpleImputer | KNNImputer | str | None
+
+
+def narrowed(estimator: Any, names: Any, mask: Masks, *, moved: bool = False) -> Any:
+    """`estimator`, with each setting that lists columns listing only those in `mask`.
+
+    Left alone, it would fail on names that are gone, and would take positions for other columns.
+    `moved` says that an earlier step of a pipeline has put the columns in other positions.
+    """
+    names = pd.RangeIndex(len(mask)) if names is None else pd.Index(names)
+    if isinstance(estimator, Pipeline):
+        steps = []
+        for name, step in estimator.steps:
+            steps.append((name, narrowed(step, names, mask, moved=moved)))
+            moved |= not (isinstance(step, _KEEP_POSITIONS) or hasattr(step, "fit_resample"))
+        same = all(new is old for (_, new), (_, old) in zip(steps, estimator.steps, strict=True))
+        return estimator if same else clone(estimator).set_params(steps=steps)
+    if isinstance(estimator, ColumnTransformer):
+        if moved:
+            return estimator
+        parts = [(*part[:2], _remaining(part[2], names, mask)) for part in estimator.transformers]
+        return clone(estimator).set_params(transformers=parts)
+    if not hasattr(estimator, "get_params"):
+        return estimator
+
+    changed = {}
+    for name, value in estimator.get_params(deep=False).items():
+        if name == "estimator":
+            if (inner := narrowed(value, names, mask, moved=moved)) is not value:
+                changed[name] = inner
+        elif name == "estimators":
+            changed[name] = [(key, narrowed(each, names, mask, moved=moved)) for key, each in value]
+        elif _is_about_columns(name, value):
+            changed[name] = _followed(estimator, name, value, names, mask, moved)
+            if name in LISTS and not changed[name]:
+                if not hasattr(estimator, "predict") and hasattr(estimator, "transform"):
+                    return "passthrough"  # to an encoder, no columns often means all of them
+                changed[name] = None
+    if not changed:
+        return estimator
+    return type(estimator)(**estimator.get_params(deep=False) | changed)
+
+
+def names_columns(estimator: Any) -> bool:
+    """Whether one of an estimator's own settings is about certain columns."""
+    return any(_is_about_columns(*each) for each in estimator.get_params(deep=False).items())
+
+
+def require_no_columns_in(params: Mapping[str, Any], n_columns: int) -> None:
+    """Raise if an argument for the estimator's ``fit`` is about the whole table's columns."""
+
+    def is_table(value: Any) -> bool:
+        if isinstance(value, list | tuple):
+            return any(map(is_table, value[:3]))
+        return getattr(value, "shape", ())[1:] == (n_columns,)
+
+    for name, value in params.items():
+        own = name.rpartition("__")[2]
+        if own == "eval_set" or _is_about_columns(own, value) or is_table(value):
+            raise ValueError(
+                f"{name} is about all the columns, so it cannot go to a model that is fitted on a "
+                "subset of them. Leave it out of the search, or make it a setting of the model."
+            )
+
+
+def _is_about_columns(name: str, value: Any) -> bool:
+    if isinstance(value, str):  # "auto" and the like, unless XGBoost's "(1, 0)" or an encoder's
+        return name in ("cols", "variables") or (name in PER_COLUMN | UNSERVED and value[0] in "([")
+    return name in LISTS | PER_COLUMN | UNSERVED and pd.api.types.is_list_like(value)
+
+
+def _followed(model: Any, name: str, value: Any, names: pd.Index, mask: Masks, moved: bool) -> Any:
+    """One setting's value for the columns in `mask`."""
+    listed = [value] if isinstance(value, str) else list(value)
+    if name in LISTS or isinstance(value, Mapping):
+        if all(isinstance(each, str) for each in listed):
+            gone = set(names[~mask]).intersection(listed)
+            kept = [each for each in listed if each not in gone]
+            return {each: value[each] for each in kept} if isinstance(value, Mapping) else kept
+        if name in LISTS and not moved:
+            return _remaining(listed, names, mask)
+    elif name in PER_COLUMN and len(listed) == len(mask) and not moved:
+        kept = [each for each, chosen in zip(listed, mask, strict=True) if chosen]
+        return tuple(kept) if isinstance(value, tuple) else kept
+    raise ValueError(
+        f"{name}={value!r} of {type(model).__name__} cannot follow its columns into a subset"
+        f"{', since an earlier step moves them' * moved}. Give the columns by name or by their "
+        "dtype if it allows that, or leave the setting out of the search."
+    )
+
+
+def _remaining(columns: Any, names: pd.Index, mask: Masks) -> Any:
+    """The new positions of columns that are given in any way that ``ColumnTransformer`` takes."""
+    if callable(columns):
+        return columns
+    old = _positions(columns, names)
+    new = (np.cumsum(mask) - 1)[old[mask[old]]].tolist()
+    return new[0] if new and np.isscalar(columns) else new
+
+
+def _positions(columns: Any, names: pd.Index) -> Indices:
+    numbering = pd.Series(np.arange(len(names)), names)
+    keys = (columns.start, columns.stop) if isinstance(columns, slice) else np.ravel(columns)
+    by_name = any(isinstance(key, str) for key in keys)
+    wanted = columns if isinstance(columns, slice) else list(keys)
+    return (numbering.loc if by_name else numbering.iloc)[wanted].to_numpy()
