@@ -39,7 +39,7 @@ def identifiers(
     {1: 'counter'}
     """
     text = np.zeros(values.shape[1], bool) if text is None else np.asarray(text)
-    whole = np.flatnonzero(~(values[:8] % 1 > 0).any(axis=0))
+    whole = np.flatnonzero(~(values[:8] > np.floor(values[:8])).any(axis=0))
     if len(values) < 10 or not len(whole):
         return {}
     target, found = _Target(np.asarray(y)), {}
@@ -74,6 +74,7 @@ class _Target:
 def _worth_a_look(columns: NDArray, target: _Target) -> NDArray[np.bool_]:
     """Which columns might be identifiers. It rules out nearly all of a table of counts at once."""
     worth = np.fmax.reduce(columns) >= np.fmin.reduce(columns) + 9.0
+    worth &= ~np.isinf(columns).any(axis=0)
     columns = columns[:, worth].astype(float)
     n, moves = len(columns), np.diff(columns, axis=0)
     in_order = np.minimum((moves > 0).sum(axis=0), (moves < 0).sum(axis=0)) <= n // 50

@@ -12,6 +12,7 @@ from sklearn.metrics import pairwise_distances_chunked
 from swarmfs.fitness.subsets import Floats, Indices
 
 COLUMNS = 128  # copies are close in any sample of the columns
+SUMS = 4  # each column of a sparse table is added to this many
 FIRST_ROWS = 96  # if these show no clumps, the other rows are not measured
 LARGEST_CLUMP = 40
 FEWEST_CLUMPS = 6
@@ -24,7 +25,8 @@ def find_copies(values: Any, classes: NDArray | None, *, near: bool = True) -> I
     `values` are numbers, dense or sparse. `classes` serve only to tell whether copies matter.
     Without `near`, only exact copies are sought.
     """
-    points = _sketch(values)
+    summed = issparse(values) and values.shape[1] > COLUMNS
+    points = _sums(values) if summed else _sample(values)
     rows = np.arange(len(points))
     kinds = np.zeros_like(rows) if classes is None else pd.factorize(classes)[0]
     same = pd.factorize(np.array([row.tobytes() for row in points], object))[0]
@@ -32,34 +34,40 @@ def find_copies(values: Any, classes: NDArray | None, *, near: bool = True) -> I
     if len(first) < 10:
         return None
     ranks = pd.DataFrame(points[first]).rank(pct=True).fillna(0.5).to_numpy()
-    if near and (clumps := _clumps(ranks)) is not None:
-        # Where each class is only a clump or two, holding a clump out would hold the class out.
-        if len(set(zip(clumps[same], kinds, strict=True))) >= 3 * (kinds.max() + 1):
-            return clumps[same]
+    clumps = _clumps(points[first] if summed else ranks) if near else None
+    # Where each class is only a clump or two, holding a clump out would hold the class out.
+    if clumps is not None and len(set(zip(clumps[same], kinds, strict=True))) > 3 * kinds.max() + 2:
+        return clumps[same]
     if len(first) == len(rows):
         return None
-    leader = np.where(_too_rare_to_match_by_chance(ranks)[same], first[same], rows)
+    rare = _log_chance(ranks) / (SUMS if summed else 1) < -2.5 * np.log(len(first))
+    leader = np.where(rare[same], first[same], rows)  # rows of coarse values match by chance
     copied = leader != rows
     matter = copied.mean() > 0.02 or (np.bincount(kinds, copied) > 0.2 * np.bincount(kinds)).any()
     return pd.factorize(leader)[0] if matter else None
 
 
-def _sketch(values: Any) -> Floats:
-    """The table in at most `COLUMNS` columns: a sample of them, or sums if it is sparse."""
-    rng, (n_rows, n_columns) = np.random.default_rng(0), values.shape
-    if not issparse(values):
-        some = rng.choice(n_columns, min(n_columns, COLUMNS), replace=False)
-        return np.ascontiguousarray(values[:, some], float) + 0.0  # minus zero is zero
-    place = np.arange(n_columns), rng.permutation(n_columns) % COLUMNS
-    return (values @ coo_array((rng.normal(size=n_columns), place))).toarray().reshape(n_rows, -1)
+def _sample(values: Any) -> Floats:
+    n = values.shape[1]
+    some = values[:, np.random.default_rng(0).choice(n, min(n, COLUMNS), replace=False)]
+    some = some.toarray() if issparse(some) else some
+    return np.ascontiguousarray(some, float) + 0.0  # minus zero is zero
 
 
-def _too_rare_to_match_by_chance(ranks: Floats) -> NDArray[np.bool_]:
-    """Which distinct rows hold so unlikely a mix of values that no other sample would have it."""
+def _sums(values: Any) -> Floats:
+    """A random projection, since a sample of a sparse table's columns would be nearly empty."""
+    rng, n = np.random.default_rng(0), values.shape[1]
+    places = np.arange(n).repeat(SUMS), rng.integers(COLUMNS, size=n * SUMS)
+    signs = coo_array((rng.choice([-1.0, 1.0], n * SUMS), places), shape=(n, COLUMNS))
+    return np.nan_to_num((values @ signs).toarray(), posinf=0, neginf=0)
+
+
+def _log_chance(ranks: Floats) -> Floats:
+    """How likely a new row is to equal each of these distinct rows, if columns are independent."""
     n = len(ranks)
     cells = (2 * n * ranks).round().astype(int) + (2 * n + 1) * np.arange(ranks.shape[1])
     shares = (np.bincount(cells.ravel())[cells] - 0.9) / (n - 0.9)  # of the other rows, never 0
-    return np.log(shares).sum(axis=1) < -2.5 * np.log(n)
+    return np.log(shares).sum(axis=1)
 
 
 def _clumps(points: Floats) -> Indices | None:

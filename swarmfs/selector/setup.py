@@ -95,22 +95,21 @@ class Setup:
         unit = "rows" if self.groups is None else "groups"
         for train, test in self.splits:
             if np.isin(test, train).any():
-                raise ValueError(
-                    "cv puts a row among both the training and the test rows of a fold."
-                )
+                raise ValueError("cv puts a row among both the training and the test rows.")
             if len(train) < 4 or units[train].nunique() < 2:
                 raise ValueError(
                     f"Too few {unit} for a held-out estimate: of {units.nunique()}, an outer fold "
                     f"leaves {units[train].nunique()} to search on."
                 )
-            if self.classify and y.ndim == 1:
-                if (units[train].groupby(y[train]).nunique() > 1).sum() < 2:
-                    counts = units.groupby(y).nunique().head(12).to_dict()
-                    raise ValueError(
-                        f"Too few {unit} of a class for a held-out estimate. Each outer fold must "
-                        f"leave two classes with 2 {unit} or more to search on, which takes at "
-                        f"least 3 of each. Count of {unit} by class: {counts}."
-                    )
+            if not (self.classify and self.plain_target):
+                continue
+            if (units[train].groupby(y[train]).nunique() > 1).sum() < 2:
+                counts = units.groupby(y).nunique().head(12).to_dict()
+                raise ValueError(
+                    f"Too few {unit} of a class for a held-out estimate. Each outer fold must "
+                    f"leave two classes with 2 {unit} or more to search on, which takes at least 3 "
+                    f"of each. Count of {unit} by class: {counts}."
+                )
 
 
 def set_up(

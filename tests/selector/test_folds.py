@@ -84,10 +84,12 @@ def test_default_regression_folds_are_shuffled(groups):
     assert all(np.ptp(y[test]) > 40 for _, test in splits_of(y, None, groups, classify=False))
 
 
-def test_a_number_of_folds_means_what_it_means_to_scikit_learn():
-    y = np.arange(30) % 3
-    for classify, splitter in (True, StratifiedKFold(4)), (False, KFold(4)):
-        np.testing.assert_equal(splits_of(y, 4, classify=classify), list(splitter.split(y, y)))
+@pytest.mark.parametrize("groups", [None, np.arange(60) // 2])
+@pytest.mark.parametrize("classify", [True, False])
+def test_a_number_of_folds_means_the_default_folds_that_many(classify, groups):
+    y = np.arange(60) // 20
+    np.testing.assert_equal(splits_of(y, 5, groups, classify), splits_of(y, None, groups, classify))
+    assert len(splits_of(y, 7, groups, classify)) == 7
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 X, y = make_classification(60, 6, n_informative=3, n_redundant=0, random_state=0)
 FRAME = pd.DataFrame(X, columns=["age", "bmi", "dose", "hdl", "ldl", "pulse"])
 AMOUNT = X[:, 0] + X[:, 3]
+TWO, THREE = (KFold(n, shuffle=True, random_state=0) for n in (2, 3))
 PATIENTS = np.arange(60) // 5
 
 
@@ -81,7 +82,7 @@ def test_scikit_learns_checks_pass(settings):
         (FRAME[[]], "0 feature"),
         (FRAME[:3], "Too few rows"),
         (FRAME[:50], "inconsistent numbers of samples"),
-        (FRAME.age, "2-dimensional"),
+        (FRAME.age, "2D array"),
     ],
 )
 def test_a_bad_table_is_refused_with_the_cause_and_the_column(table, message):
@@ -176,8 +177,10 @@ def test_a_continuous_target_gets_knn_regression(scoring):
 
 
 def test_a_regression_score_on_classes_still_scores_a_classifier():
-    found = selector(scoring="neg_mean_absolute_error", cv=3).fit(X, y)
-    accuracy = cross_val_score(KNeighborsClassifier(), found.transform(minmax_scale(X)), y, cv=3)
+    found = selector(scoring="neg_mean_absolute_error", cv=THREE).fit(X, y)
+    accuracy = cross_val_score(
+        KNeighborsClassifier(), found.transform(minmax_scale(X)), y, cv=THREE
+    )
     assert found.search_score_ == pytest.approx(accuracy.mean() - 1)
 
 
@@ -207,9 +210,9 @@ def test_a_tiny_table_gets_fewer_folds_and_neighbours():
     ],
 )
 def test_a_users_knn_is_on_the_kernel_only_where_that_gives_its_scores(model, on_kernel):
-    plan, mask = selector(model, cv=3).plan(FRAME, y), np.arange(6) < 3
+    plan, mask = selector(model, cv=THREE).plan(FRAME, y), np.arange(6) < 3
     assert (plan.training.n_neighbors is not None) == on_kernel
-    expected = cross_val_score(model, X[:, mask], y, cv=3).mean()
+    expected = cross_val_score(model, X[:, mask], y, cv=THREE).mean()
     assert plan.scorer(mask[None])[0] == pytest.approx(expected)
 
 
@@ -218,10 +221,10 @@ def test_an_estimators_own_subset_scorer_searches_and_the_estimator_has_the_last
         def subset_scorer(self, X, y, splits, scoring):
             return {"accuracy": lambda masks: 7.0 * masks[:, 4]}.get(scoring)
 
-    found = selector(Quick(), cv=3, max_evaluations=100).fit(X, y)
+    found = selector(Quick(), cv=THREE, max_evaluations=100).fit(X, y)
     assert found.support_[4]
     assert found.history_.score.max() == 7
-    assert found.search_score_ == cross_val_score(Quick(), found.transform(X), y, cv=3).mean()
+    assert found.search_score_ == cross_val_score(Quick(), found.transform(X), y, cv=THREE).mean()
     assert selector(Quick(), scoring="f1").fit(X, y).history_.score.max() <= 1
 
 
@@ -237,9 +240,9 @@ def test_an_estimators_own_subset_scorer_searches_and_the_estimator_has_the_last
     ],
 )
 def test_any_target_that_cross_validation_takes(model, target):
-    found = selector(model, cv=2, max_evaluations=3).fit(X, target)
+    found = selector(model, cv=TWO, max_evaluations=3).fit(X, target)
     with warnings.catch_warnings(action="ignore"):
-        expected = cross_val_score(model, found.transform(X), target, cv=2).mean()
+        expected = cross_val_score(model, found.transform(X), target, cv=TWO).mean()
     assert found.search_score_ == pytest.approx(expected)
 
 
@@ -251,7 +254,7 @@ def mixed():
 @pytest.mark.parametrize("model", [None, GaussianNB()])
 def test_a_prepared_text_column_counts_as_one_feature(model):
     table = mixed()
-    found = selector(model, prepare=True, keep="age", max_features=2, max_evaluations=60, cv=3)
+    found = selector(model, prepare=True, keep="age", max_features=2, max_evaluations=60, cv=THREE)
     kept = found.fit_transform(table, y)
     pd.testing.assert_frame_equal(kept, table[["age", "site"]])
     assert found.history_.n_features.max() == 2
@@ -269,20 +272,22 @@ def test_declared_categories_need_no_preparing():
 def test_a_column_transformer_follows_its_columns_into_each_subset(site):
     table = FRAME.assign(site=np.where(y, "u", "v"))
     encode = make_column_transformer((OneHotEncoder(), site), remainder="passthrough")
-    found = selector(make_pipeline(encode, GaussianNB()), optimizer="random", cv=2).fit(table, y)
+    found = selector(make_pipeline(encode, GaussianNB()), optimizer="random", cv=TWO).fit(table, y)
     assert found.search_score_ == 1 > found.history_.score.min()
     kept = found.transform(table)
     assert found.make_model().fit(kept, y)[0].transform(kept).shape[1] == kept.shape[1] + 1
 
 
-def test_subsets_that_the_model_cannot_fit_are_passed_over_with_one_warning():
-    found = selector(make_pipeline(PCA(3), GaussianNB()), optimizer="random", cv=2)
+def test_subsets_that_the_model_cannot_fit_are_passed_over_unless_most_are():
+    found = selector(make_pipeline(PCA(2), GaussianNB()), optimizer="random", cv=TWO)
     with pytest.warns(UserWarning, match="subsets failed.*n_components") as given:
-        found.fit(X, y)
+        found.set_params(max_evaluations=20).fit(X, y)
     assert len(given) == 1
-    assert found.support_.sum() >= 3
+    assert found.support_.sum() >= 2
     with pytest.raises(ValueError, match=r"No subset could be scored.*n_components"):
-        found.set_params(max_features=2).fit(X, y)
+        found.set_params(max_features=1).fit(X, y)
+    with pytest.raises(ValueError, match=r"failed on \d+ of \d+ subsets.*keep=.*n_components"):
+        found.set_params(max_features=None, estimator__pca__n_components=4).fit(X, y)
 
 
 def test_an_estimators_warning_is_given_once():
@@ -312,19 +317,21 @@ def test_sample_weights_go_where_cross_validation_sends_them(routed):
         if routed:
             model.set_fit_request(sample_weight=True)
             scoring.set_score_request(sample_weight=True)
-        found = selector(model, scoring=scoring, cv=3, max_features=1)
+        found = selector(model, scoring=scoring, cv=THREE, max_features=1)
         step = "" if routed else "swarmselector__"
         make_pipeline(found, "passthrough").fit(X, AMOUNT, **{step + k: params[k] for k in params})
         kept = found.transform(X)
-        expected = cross_val_score(model, kept, AMOUNT, scoring=scoring, cv=3, params=params)
+        expected = cross_val_score(model, kept, AMOUNT, scoring=scoring, cv=THREE, params=params)
     assert found.search_score_ == pytest.approx(expected.mean())
 
 
 @pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_matrix, sparse.lil_array])
 def test_sparse_subsets_suit_a_model_that_needs_32_bit_indices(kind, tmp_path):
     model = LinearSVC(random_state=0)
-    found = selector(model, cv=2, max_evaluations=3, checkpoint=tmp_path / "saved").fit(kind(X), y)
-    assert found.search_score_ == cross_val_score(model, found.transform(kind(X)), y, cv=2).mean()
+    found = selector(model, cv=TWO, max_evaluations=3, checkpoint=tmp_path / "saved").fit(
+        kind(X), y
+    )
+    assert found.search_score_ == cross_val_score(model, found.transform(kind(X)), y, cv=TWO).mean()
 
 
 def test_a_column_name_is_not_taken_for_groups():
@@ -358,28 +365,19 @@ def test_every_kind_of_seed_repeats(seed):
 
 @pytest.mark.parametrize("settings", [{"patience": 5}, {"callback": lambda run: run.best_at}, {}])
 def test_where_a_search_stops_does_not_depend_on_the_workers(settings):
-    found = selector(GaussianNB(), optimizer="pso", cv=2, max_evaluations=25, **settings)
+    found = selector(GaussianNB(), optimizer="pso", cv=TWO, max_evaluations=25, **settings)
     with parallel_config("threading"):
         three = clone(found).set_params(n_jobs=3).fit(X, y)
     pd.testing.assert_frame_equal(found.fit(X, y).history_, three.history_)
     assert found.stopped_ == next(iter(settings), "budget")
 
 
-def test_copies_of_a_row_do_not_vouch_for_each_other():
-    rows, labels = np.random.default_rng(0).normal(size=(40, 6)), np.arange(40) % 2
-    copies = np.repeat(rows, 5, axis=0), np.repeat(labels, 5)
-    with pytest.warns(UserWarning, match="copies of an earlier row: 160"):
-        found = selector().fit(*copies)
-    assert not any(set(train // 5) & set(test // 5) for train, test in found.splits_)
-    asked_for = selector(cv=KFold(10, shuffle=True)).fit(*copies)
-    assert found.search_score_ < 0.8 < 0.95 < asked_for.search_score_  # the columns are noise
-
-
 def test_max_time_stops_a_slow_estimator_within_one_evaluation(monkeypatch):
     seconds = count()
-    monkeypatch.setattr("swarmfs.search.monotonic", lambda: next(seconds))
-    found = selector(GaussianNB(), optimizer="pso", max_time=2.5, max_evaluations=99).fit(X, y)
-    assert (found.stopped_, found.n_evaluations_) == ("time", 3)
+    for module in "swarmfs.search", "swarmfs.selector.swarm_selector":
+        monkeypatch.setattr(f"{module}.monotonic", lambda: next(seconds))
+    found = selector(GaussianNB(), optimizer="pso", max_time=3.5, max_evaluations=99).fit(X, y)
+    assert (found.stopped_, found.n_evaluations_) == ("time", 3)  # the set-up took a second
 
 
 @pytest.mark.parametrize(

@@ -205,7 +205,9 @@ def test_10_regression_keeps_the_scorers_sign_and_units():
     y, rmse = X[:, 2] + X[:, 7] + 5000, "neg_root_mean_squared_error"
     found = selector(Ridge(), scoring=rmse, cv=3, max_evaluations=60).fit(X, y)
     assert found.support_[[2, 7]].all()
-    expected = cross_val_score(Ridge(), found.transform(X), y, scoring=rmse, cv=3).mean()
+    expected = cross_val_score(
+        Ridge(), found.transform(X), y, scoring=rmse, cv=found.splits_
+    ).mean()
     assert found.search_score_ == pytest.approx(expected, rel=1e-6)
     assert found.history_.score.min() < -500 < -1 < found.search_score_ < 0
 
@@ -329,7 +331,7 @@ def test_17_progress_is_shown_on_request(capsys):
     assert "Subsets: 0 of 12" in capsys.readouterr().out
 
 
-def test_17_an_interrupt_keeps_the_best_so_far_and_marks_it_unfinished():
+def test_17_an_interrupt_keeps_the_best_so_far_and_goes_on_to_the_caller():
     fits = []
 
     def interrupt_the_eleventh(X):
@@ -338,14 +340,19 @@ def test_17_an_interrupt_keeps_the_best_so_far_and_marks_it_unfinished():
             raise KeyboardInterrupt
 
     X, y = table()
-    with pytest.warns(UserWarning, match="unfinished"):
-        found = selector(spy(GaussianNB, interrupt_the_eleventh), cv=2, max_evaluations=99).fit(
-            X, y
-        )
+    found = selector(spy(GaussianNB, interrupt_the_eleventh), cv=2, max_evaluations=99)
+    with pytest.raises(KeyboardInterrupt):
+        found.fit(X, y)
     assert found.stopped_ == "interrupt"
     assert found.history_.score.count() >= 5
     assert found.search_score_ == found.history_.score.max()
-    assert found.search_score_ == cross_val_score(GaussianNB(), found.transform(X), y, cv=2).mean()
+    scores = cross_val_score(GaussianNB(), found.transform(X), y, cv=found.splits_)
+    assert found.search_score_ == scores.mean()
+
+    fits.clear()
+    pipeline = make_pipeline(found, GaussianNB())
+    with pytest.raises(KeyboardInterrupt):
+        GridSearchCV(pipeline, {"swarmselector__max_features": [2, 3]}, cv=2).fit(X, y)
 
 
 MORTAL = """
