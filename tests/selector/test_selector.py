@@ -1,5 +1,4 @@
 import warnings
-from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -281,7 +280,7 @@ def test_a_column_transformer_follows_its_columns_into_each_subset(site):
 def test_subsets_that_the_model_cannot_fit_are_passed_over_unless_most_are():
     found = selector(make_pipeline(PCA(2), GaussianNB()), optimizer="random", cv=TWO)
     with pytest.warns(UserWarning, match="subsets failed.*n_components") as given:
-        found.set_params(max_evaluations=20).fit(X, y)
+        found.set_params(max_evaluations=40).fit(X, y)
     assert len(given) == 1
     assert found.support_.sum() >= 2
     with pytest.raises(ValueError, match=r"No subset could be scored.*n_components"):
@@ -372,12 +371,24 @@ def test_where_a_search_stops_does_not_depend_on_the_workers(settings):
     assert found.stopped_ == next(iter(settings), "budget")
 
 
-def test_max_time_stops_a_slow_estimator_within_one_evaluation(monkeypatch):
-    seconds = count()
+@pytest.mark.parametrize(("setting_up", "evaluations"), [(0, 3), (2, 1), (9, 1)])
+def test_max_time_counts_from_the_start_of_fit(setting_up, evaluations, monkeypatch):
+    clock = [0]
+
+    class Slow(GaussianNB):
+        def fit(self, X, y):
+            clock[0] += 0.5
+            return super().fit(X, y)
+
+    class SlowFolds(KFold):
+        def split(self, *data):
+            clock[0] += setting_up
+            return super().split(*data)
+
     for module in "swarmfs.search", "swarmfs.selector.swarm_selector":
-        monkeypatch.setattr(f"{module}.monotonic", lambda: next(seconds))
-    found = selector(GaussianNB(), optimizer="pso", max_time=3.5, max_evaluations=99).fit(X, y)
-    assert (found.stopped_, found.n_evaluations_) == ("time", 3)  # the set-up took a second
+        monkeypatch.setattr(f"{module}.monotonic", lambda: clock[0])
+    found = selector(Slow(), optimizer="pso", cv=SlowFolds(2), max_time=2.5, max_evaluations=99)
+    assert (found.fit(X, y).stopped_, found.n_evaluations_) == ("time", evaluations)
 
 
 @pytest.mark.parametrize(
