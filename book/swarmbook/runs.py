@@ -1,5 +1,6 @@
 """The runs that a notebook declares: read where the book stores them, and otherwise made."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from swarmfs.experiments.store import CELL, RESULTS, RUN, Store
 from swarmfs.experiments.tasks import Cell, cells_of
 from swarmfs.optimizers import RandomSearch
 
+logger = logging.getLogger(__name__)
 PROBE = 120  # the evaluations that are timed, to tell how long the runs will take
 
 
@@ -43,19 +45,25 @@ def runs_of(
         own, to_make = split(lacking, mine := store.read())
         if len(copies := begun[~_keys(begun).isin(_keys(mine))]):
             store.add(copies.dropna(axis=1, how="all").assign(error=None).to_dict("records"))
-        if to_make:
-            print(forecast(to_make, pd.concat([begun, own]), None if scheduler else n_jobs))
+        minutes = forecast(to_make, pd.concat([begun, own]), None if scheduler else n_jobs)
         parts = [as_grid(cell) for cell in lacking]
-        made = run_experiment(name, parts, store.path.parent, n_jobs=n_jobs, scheduler=scheduler)
+        how: dict = {"n_jobs": n_jobs, "scheduler": scheduler, "progress": minutes > 1}
+        made = run_experiment(name, parts, store.path.parent, **how)
         if len(failed := made.dropna(subset="error")):
             first = failed.iloc[0]
             raise RuntimeError(
                 f"{len(failed)} runs failed. {first.optimizer} on {first.dataset}: {first.error}"
             )
         rows = pd.concat([made, rows]).drop_duplicates(RUN).sort_values("run")
-    rows = pd.DataFrame([cell.labels for cell in cells]).merge(rows)
+    rows = with_method(pd.DataFrame([cell.labels for cell in cells]).merge(rows))
     rows.attrs = {"stored": not lacking, "whole": not lacking and len(rows) == len(book)}
     return rows
+
+
+def with_method(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add `method`: the optimiser's name, and then its variant unless that is "default"."""
+    variant = (" " + rows["variant"]).str.replace(" default", "")
+    return rows.assign(method=rows["optimizer"] + variant)
 
 
 def split(cells: list[Cell], stored: pd.DataFrame) -> tuple[pd.DataFrame, list[Cell]]:
@@ -79,8 +87,8 @@ def as_grid(cell: Cell) -> Grid:
     return Grid(cell.protocol, [cell.dataset], [cell.method], cell.runs)
 
 
-def forecast(cells: list[Cell], done: pd.DataFrame, n_jobs: int | None) -> str:
-    """How many runs are missing, and about how long they take, from a short search on each set."""
+def forecast(cells: list[Cell], done: pd.DataFrame, n_jobs: int | None) -> float:
+    """Announce the missing runs, and return their minutes, from a short search on each set."""
     have = done.drop_duplicates(RUN).groupby(CELL).size().to_dict()
     per_evaluation: dict[str, float] = {}
     n_runs, seconds = 0, 0.0
@@ -94,7 +102,9 @@ def forecast(cells: list[Cell], done: pd.DataFrame, n_jobs: int | None) -> str:
         seconds += missing * cell.protocol.max_evaluations * per_evaluation[dataset]
     minutes = seconds / 60 / effective_n_jobs(n_jobs)
     time = f"about {minutes:,.0f} minutes" if minutes >= 1.5 else "a minute or less"
-    return f"{n_runs:,} runs are not stored. Making them takes {time} on this machine."
+    if n_runs:
+        logger.info(f"{n_runs:,} runs are not stored. Making them takes {time} on this machine.")
+    return minutes
 
 
 def _is_own(cell: Cell) -> bool:

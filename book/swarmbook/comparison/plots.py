@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -13,17 +15,25 @@ from swarmbook.comparison.statistics import critical_difference, ranks
 from swarmbook.display.style import GREY, INK, PALE, PANEL, WIDE, colour, figure, literal
 
 MARKERS = "osD^vPX*<>"
+MUTED = "#A8A8A8"
 DASHES = ("-", "--", "-.", ":")
 _BELOW: dict[str, Any] = {"loc": "outside lower center", "fontsize": 9}
 
 
-def _colour(method: str) -> str:
-    """A variant takes its optimiser's colour."""
+def _colour(method: str, featured: Collection[str] | None = None) -> str:
+    """A variant takes its optimiser's colour. If some are featured, the rest are grey."""
+    if featured is not None and method not in featured:
+        return MUTED
     return colour(method if method == "all features" else re.split("[ ,]", method)[0])
 
 
 def _listing(
-    labels: Sequence[str], width: float, title: str, xlabel: str, legend: bool = False
+    labels: Sequence[str],
+    width: float,
+    title: str,
+    xlabel: str,
+    legend: bool = False,
+    bold: Collection[str] | None = None,
 ) -> tuple:
     """A figure with one line per label, from the top down.
 
@@ -35,6 +45,8 @@ def _listing(
     fig, ax = figure((width, height))
     place = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "center", "fontsize": 9}
     texts = [ax.text(-0.02, y, literal(label), **place) for y, label in enumerate(labels)]
+    for text, label in zip(texts, labels, strict=True):
+        text.set_fontweight("bold" if label in (bold or ()) else "normal")
     left = max(text.get_window_extent().width for text in texts) / fig.dpi + 0.15
     fig.set_layout_engine("none")
     start = min(left / width, 0.7)
@@ -46,15 +58,24 @@ def _listing(
     return fig, ax
 
 
-def dot_plot(table: pd.DataFrame, title: str, xlabel: str, *, width: float = PANEL[0]) -> Figure:
+def dot_plot(
+    table: pd.DataFrame,
+    title: str,
+    xlabel: str,
+    *,
+    width: float = PANEL[0],
+    featured: Collection[str] | None = None,
+) -> Figure:
     """A dot per `method` at its `mean`.
 
     Where the table has them, `low` and `high` draw an interval, `paper` draws a cross, and
     `label` names the line.
     """
     printed = "paper" in table and table["paper"].notna().any()
-    fig, ax = _listing([*table.get("label", table["method"])], width, title, xlabel, printed)
-    y, colours = np.arange(len(table)), [*map(_colour, table["method"])]
+    fig, ax = _listing(
+        [*table.get("label", table["method"])], width, title, xlabel, printed, featured
+    )
+    y, colours = np.arange(len(table)), [_colour(m, featured) for m in table["method"]]
     if "low" in table:
         ax.hlines(y, table["low"], table["high"], colors=colours, linewidth=1.4)
         if table["low"].min() < 0:
@@ -67,13 +88,19 @@ def dot_plot(table: pd.DataFrame, title: str, xlabel: str, *, width: float = PAN
     return fig
 
 
-def rank_diagram(means: pd.DataFrame, title: str) -> Figure:
-    """A critical-difference diagram: a bar joins methods that Nemenyi's test cannot tell apart."""
+def rank_diagram(means: pd.DataFrame, title: str, featured: Sequence[str] | None = None) -> Figure:
+    """A critical-difference diagram: a bar joins methods that Nemenyi's test cannot tell apart.
+
+    A band marks the ranks within the critical difference of the first featured method.
+    """
     rank = ranks(means).mean().sort_values(kind="stable")
     gap = critical_difference(len(rank), len(means))
     xlabel = f"mean rank, 1 is best (critical difference {gap:.1f})"
-    fig, ax = _listing([*rank.index], WIDE[0], title, xlabel)
-    ax.scatter(rank, range(len(rank)), 30, [*map(_colour, rank.index)], zorder=3)
+    fig, ax = _listing([*rank.index], WIDE[0], title, xlabel, bold=featured)
+    ax.scatter(rank, range(len(rank)), 30, [_colour(m, featured) for m in rank.index], zorder=3)
+    for method in [each for each in featured or () if each in rank][:1]:
+        low, high = np.clip(rank[method] + np.array([-gap, gap]), 0.5, len(rank) + 0.25)
+        ax.axvspan(low, high, color=_colour(method), alpha=0.12, linewidth=0)
     ax.set_xlim(0.5, len(rank) + 0.5)
     ax.set_xticks(range(1, len(rank) + 1, 1 + len(rank) // 12))
     ends, starts = np.unique(np.searchsorted(rank, rank + gap) - 1, return_index=True)
@@ -84,24 +111,35 @@ def rank_diagram(means: pd.DataFrame, title: str) -> Figure:
     return fig
 
 
-def convergence_plot(rows: pd.DataFrame, featured: Collection[str], title: str) -> Figure:
-    """Mean best fitness so far. Featured methods are named, and show their mean's 95% band."""
+def convergence_plot(
+    rows: pd.DataFrame, featured: Collection[str], title: str, cost: bool = False
+) -> Figure:
+    """The mean best fitness so far or, with `cost`, the median lowest cost on a log scale.
+
+    Featured methods are coloured and the rest grey. The best of the rest is named too.
+    """
     fig, ax = figure((PANEL[0], 3.5))
-    shown = 0
-    for method, runs in rows.dropna(subset="curve").groupby("method", sort=False):
-        curves = np.stack([*runs["curve"]])
-        x, mean = np.linspace(0, 1, curves.shape[1] + 1)[1:], curves.mean(axis=0)
-        if method not in featured:
-            ax.plot(x, mean, color="#C8C8C8", linewidth=0.8, zorder=1)
-            continue
-        style, margin = {"color": _colour(method)}, 1.96 * pd.DataFrame(curves).sem()
-        ax.plot(x, mean, DASHES[shown % 4], label=literal(method), **style)
-        ax.fill_between(x, mean - margin, mean + margin, alpha=0.15, linewidth=0, **style)
-        shown += 1
+    runs = rows.dropna(subset="curve").groupby("method", sort=False)["curve"]
+    average = np.median if cost else np.mean
+    curves = {method: average(np.stack([*each]), axis=0) for method, each in runs}
+    ends = {m: curve[-1] * (-1 if cost else 1) for m, curve in curves.items() if m not in featured}
+    rival, dashes = max(ends, key=ends.__getitem__, default=None), cycle(DASHES)
+    for method, curve in curves.items():
+        x = np.linspace(0, 1, len(curve) + 1)[1:]
+        if method in featured:
+            ax.plot(x, curve, next(dashes), color=_colour(method), label=literal(method), zorder=3)
+        elif method == rival:
+            ax.plot(x, curve, color=INK, linewidth=1.1, label=literal(method))
+        else:
+            ax.plot(x, curve, color="#C8C8C8", linewidth=0.8, zorder=1)
+    if len(ends) > 1:
+        ax.plot([], color="#C8C8C8", linewidth=0.8, label="others")
     ax.set(title=literal(title), xlabel="budget spent", ylabel="best fitness so far")
+    if cost:
+        positive = all((curve > 0).any() and (curve >= 0).all() for curve in curves.values())
+        ax.set(ylabel="lowest cost so far", yscale="log" if positive else "linear")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    if shown:
-        fig.legend(ncols=3, **_BELOW)
+    fig.legend(ncols=2, **_BELOW)
     return fig
 
 
@@ -120,22 +158,22 @@ def scatter_plot(
     return fig
 
 
-def box_plot(table: pd.DataFrame, column: str, title: str, xlabel: str) -> Figure:
-    """A box per `method`, over the data sets."""
-    values = table.dropna(subset=column).groupby("method", sort=False)[column].agg(list)
-    fig, ax = _listing([*values.index], PANEL[0], title, xlabel)
-    for y, (method, each) in enumerate(values.items()):
-        ax.boxplot(
-            each,
-            positions=[y],
-            widths=0.65,
-            orientation="horizontal",
-            manage_ticks=False,
-            patch_artist=True,
-            boxprops={"facecolor": PALE, "edgecolor": _colour(method)},
-            medianprops={"color": INK},
-            flierprops={"markersize": 3},
-        )
+def box_plot(
+    table: pd.DataFrame,
+    column: str,
+    title: str,
+    xlabel: str,
+    featured: Collection[str] | None = None,
+) -> Figure:
+    """A box of the rows of each `method`."""
+    table = table.dropna(subset=column)
+    codes, methods = table["method"].factorize()
+    fig, ax = _listing([*methods], PANEL[0], title, xlabel, bold=featured)
+    fills = {n: _colour(method, featured or ()) for n, method in enumerate(methods)}
+    fills = {n: PALE if fill == MUTED else fill for n, fill in fills.items()}
+    look: dict[str, Any] = {"orient": "y", "width": 0.65, "fliersize": 3, "legend": False}
+    sns.boxplot(x=table[column].to_numpy(), y=codes, hue=codes, palette=fills, ax=ax, **look)
+    ax.set(yticks=[], xlabel=xlabel)
     return fig
 
 

@@ -22,3 +22,4 @@ def anova(training: Training, scorer: Scorer) -> Masks:
 ALL_FEATURES = Method("all features", all_features)
 FILTER = Method("filter", anova)
 RANDOM = Method("random")
+YARDSTICKS = [ALL_FEATURES, FILTER, RANDOM]
