@@ -46,7 +46,7 @@ def facial(points: Path, targets: Path) -> Table:
 
 
 def cleveland(path: Path, fields: str, complete: str = "") -> Table:
-    """The patients with heart disease. Given `complete`, only those fields, with medians in gaps."""
+    """The patients with heart disease. `complete` lists fields to keep, with medians in gaps."""
     records = np.reshape(path.read_text("ascii").split(), (-1, len(fields.split())))
     table = pd.DataFrame(records, columns=fields.split()).drop(columns=["id", "ccf", "name"])
     X = table[table["num"] != "0"].astype(float)

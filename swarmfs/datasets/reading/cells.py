@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import isnan, nan
 from typing import Literal
 
 import numpy as np
 
-Cell = str | float
+RawCell = str | float
 
 # What marks a missing cell, in lower case: anywhere, among features, and among numbers.
 BLANK = {"", "?"}
@@ -26,12 +26,12 @@ _NUMBER = {
 _TYPESET = str.maketrans("−–\xa0\u202f\u2009’．", "--   '.")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _UNIT = re.compile(r"^[$€£¥] ?|(?<=\d) ?[%$€£]$")
-# Meant as a quantity: 12, <0.5, (3.5), 70 kg, 1.5mm, 120/80.
+# Meant as a quantity: 12, <0.5, (3.5), 70 kg, 1.5mm, 120/80. Not a list: (1, 2).
 _QUANTITY = re.compile(
-    r"[<>≤≥~($€£]?=? ?[+−-]?\d[\d.,' ]*"
+    r"[<>≤≥~($€£]?=? ?[+−-]?\d(,(?! )|[\d.' ])*"
     r"([:/][\d:.]+|[%$€£)*-]|(?<= )\D+|(?<=\.\d)\d*\D+|[kmµc][gml])?"
 )
-_DATE = re.compile(r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4})([T ]\d.*)?")
+DATE = re.compile(r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4})([T ]\d.*)?")
 
 
 @dataclass(eq=False)
@@ -39,10 +39,12 @@ class Column:
     """One column of a file, before its cells are interpreted."""
 
     name: str
-    cells: np.ndarray  # floats, or objects that are each a `Cell`
-    place: Callable[[int], str] = "row {}".format  # where the file has a cell, counting from 1
-    role: Literal["target", "feature", "text", "aside", "unnamed"] | None = None
+    cells: np.ndarray  # floats, or objects that are each a `RawCell`
+    place: str = "row {}"  # where the file has a cell, once its number from `lines` is put in
+    lines: Sequence[int] | np.ndarray = range(1, 2**31)
+    role: Literal["target", "feature", "text", "identifier", "aside", "unnamed"] | None = None
     sheet: str | None = None
+    marks: Collection[str] = ()  # the decimal marks that its file proves, or ";" for doubt
 
     def texts(self) -> list[str]:
         """Each cell as text."""
@@ -50,23 +52,29 @@ class Column:
 
     def keep_rows(self, rows: np.ndarray) -> None:
         """Select or reorder the rows. Messages still point to where the file has them."""
-        place = self.place
-        self.cells, self.place = self.cells[rows], lambda row: place(rows[row - 1] + 1)
+        self.cells, self.lines = self.cells[rows], np.take(self.lines[: len(self.cells)], rows)
 
     def fault(self, row: int, problem: str) -> ValueError:
         """An error that names the column, the place and the value."""
-        value = as_text(self.cells[row])
-        return ValueError(f"Column {self.name!r}, {self.place(row + 1)}: {value!r} {problem}")
+        value, place = as_text(self.cells[row]), self.place.replace("{}", str(self.lines[row]))
+        return ValueError(f"Column {self.name!r}, {place}: {value!r} {problem}")
 
 
-def as_text(cell: Cell) -> str:
+def some(names: Iterable[object], most: int = 12) -> str:
+    """The first few names, for a message."""
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
+
+
+def as_text(cell: RawCell) -> str:
     """A cell as it would be typed."""
     if isinstance(cell, str):
         return cell
     return "" if isnan(cell) else repr(float(cell)).removesuffix(".0")
 
 
-def as_number(cell: Cell, mark: str = ".") -> float:
+def as_number(cell: RawCell, mark: str = ".") -> float:
     """A cell's value with the decimal mark `mark`, or NaN if it has none."""
     if not isinstance(cell, str):
         return cell
@@ -84,14 +92,14 @@ def as_number(cell: Cell, mark: str = ".") -> float:
     return float(cell.replace(",", "."))
 
 
-def is_number(cell: Cell) -> bool:
+def is_number(cell: RawCell) -> bool:
     """Whether a cell is a number with either decimal mark."""
     return not (isnan(as_number(cell)) and isnan(as_number(cell, ",")))
 
 
-def is_date(text: str) -> bool:
-    """Whether text is written like a date."""
-    return bool(_DATE.fullmatch(text))
+def is_word(cell: RawCell) -> bool:
+    """Whether a cell is neither a number nor the mark of a missing one."""
+    return as_text(cell).lower() not in NO_NUMBER and not is_number(cell)
 
 
 def fold(text: str) -> str:
@@ -114,9 +122,8 @@ class Converter:
     """Interprets the columns of one file."""
 
     decimal: str | None  # as the user gave it
-    proven_marks: Collection[str | None]
     missing: Collection[str]  # the user's own marks of a missing cell, in lower case
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
     def feature(self, column: Column, numeric: bool = False) -> np.ndarray:
         """Floats, or text in an object array. NaN marks a missing cell in both."""
@@ -205,18 +212,21 @@ class Converter:
             units = {"".join(_UNIT.findall(text)).strip() for text in column.cells[strays]}
             if len(units) == 1:  # every cell is in per cent, or in one currency
                 bare = np.array([_UNIT.sub("", text) for text in column.texts()], dtype=object)
-                return self._numbers(Column(column.name, bare, column.place), gaps)
+                return self._numbers(replace(column, cells=bare), gaps)
         return values, strays
 
     def _mark(self, column: Column) -> str:
         """The column's decimal mark. 1,234 proves nothing, so the rest of the file may decide."""
         if mark := self.decimal or decimal_mark(column):
             return mark
-        proven = {".", ","}.intersection(self.proven_marks)
-        if len(proven) == 1:
+        if len(proven := {*column.marks} - {";"}) == 1:
             return proven.pop()
-        for row, cell in enumerate(column.cells.tolist()):
-            if isinstance(cell, str) and (proven or "," in cell) and _EITHER_WAY.fullmatch(cell):
+        cells = column.cells.tolist()
+        # Whoever writes 850 beside 1.200 would write 1.2 if that were meant.
+        has_whole = any(isinstance(cell, str) and cell.isdigit() for cell in cells)
+        for row, cell in enumerate(cells):
+            either_way = isinstance(cell, str) and _EITHER_WAY.fullmatch(cell)
+            if either_way and (column.marks or "," in cell or (has_whole and cell[-1] == "0")):
                 raise column.fault(
                     row, "may have a decimal mark or a thousands mark. Give decimal='.' or ','."
                 )
@@ -236,7 +246,7 @@ def respell(labels: np.ndarray, preferred: Iterable[object] = ()) -> np.ndarray:
 def _meant_as_numbers(values: np.ndarray, strays: list[str]) -> bool:
     """Whether numbers fill half of a column's cells, or quantities half of its distinct values."""
     numbers, words = values[~np.isnan(values)], set(strays)
-    odd = sum(bool(_QUANTITY.fullmatch(word)) and not is_date(word) for word in words)
+    odd = sum(bool(_QUANTITY.fullmatch(word)) and not DATE.fullmatch(word) for word in words)
     quantities = len(np.unique(numbers)) + odd
     return len(numbers) >= len(strays) or quantities >= max(len(words) - odd, 5)
 

@@ -2,30 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from swarmfs.datasets.reading import roles
-from swarmfs.datasets.reading.cells import Column, fold
+from swarmfs.datasets.reading.cells import Column, fold, some
 from swarmfs.datasets.reading.formats import read_columns
+from swarmfs.datasets.reading.join import join
 from swarmfs.datasets.reading.source import Source
 from swarmfs.names import unknown_name
 
 Key = str | int  # a name, or a position from 0
+_TRANSPOSE = "If each line is a feature and not a sample, give transpose=True."
 
 
 class Columns:
     """A file's columns, each with a name of its own."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, samples: Path | None = None) -> None:
         self.notes = source.notes
-        try:
-            self.columns = read_columns(source)
-        except (ValueError, MemoryError, PermissionError):
-            raise
-        except Exception as error:  # each library has its own kinds of error for a broken file
-            raise ValueError(f"It cannot be read ({type(error).__name__}: {error}).") from error
+        self.columns = read_columns(source)
+        if samples:
+            self.columns += _sample_sheet(self.columns, source, samples)
         self.exact: dict[str, Column] = {}
         self.folded: dict[str, list[Column]] = {}
         self.repeats: Counter[str] = Counter()
@@ -60,8 +60,8 @@ class Columns:
             if column := named or placed:
                 return column
             raise ValueError(f"{option}={key} is no position among {len(own)} columns from 0.")
-        if option == "target" and key in self.repeats:
-            raise ValueError(f"Several columns are named {key!r}. Give the target by position.")
+        if option == "target" and key in self.repeats and self.exact[key].role != "aside":
+            raise ValueError(f"Several columns are named {key!r}. Give a position, or '{key} (2)'.")
         on_sheet = [c for c in self.columns if c.sheet and fold(c.sheet) == fold(key)]
         if column := self.get(key) or (on_sheet[0] if len(on_sheet) == 1 else None):
             return column
@@ -93,13 +93,22 @@ class Columns:
         tall = len(first) > 10 * len(self.columns) and len(set(first)) == len(first)
         hints = [note for note in self.notes if re.search("heet|header", note)]
         if (key and key in first) or tall or any(map(roles.is_target_name, first[:5])):
-            hints.append("If each line is a feature and not a sample, give transpose=True.")
+            hints.append(_TRANSPOSE)
         return "".join(f" {hint}" for hint in hints)
 
 
-def some(names: Iterable[str], most: int = 12) -> str:
-    """The first few names, for a message."""
-    names = list(names)
-    return ", ".join(map(repr, names[:most])) + f" and {len(names) - most:,} more" * (
-        len(names) > most
-    )
+def _sample_sheet(columns: list[Column], source: Source, path: Path) -> list[Column]:
+    """The columns of a second file, which has a row for each sample."""
+    try:
+        others = read_columns(Source(path, encoding=source.encoding, notes=source.notes))
+        if not (key := join(columns, others, source)):
+            raise ValueError(f"No column lists the samples, such as {some(columns[0].texts(), 3)}.")
+    except ValueError as error:
+        hint = "" if source.transpose else f" {_TRANSPOSE}"
+        raise ValueError(f"{path.name} cannot be joined to it. {error}{hint}") from None
+    key.role = "identifier"
+    return [
+        replace(column, role="aside", place=f"{column.place} of {path.name}")
+        for column in others
+        if fold(column.name) != fold(key.name)
+    ]

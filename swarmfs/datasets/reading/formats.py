@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from swarmfs.datasets.reading.cells import Column, as_text
+from swarmfs.datasets.reading.cells import Column, as_text, decimal_mark, fold
 from swarmfs.datasets.reading.layout import Rows, to_columns
 from swarmfs.datasets.reading.roles import is_target_name
 from swarmfs.datasets.reading.source import Source, check_cells
@@ -22,12 +22,27 @@ from swarmfs.datasets.reading.workbook import read_workbook
 
 def read_columns(source: Source) -> list[Column]:
     """Read a file by what it holds, whatever its name ends in."""
+    try:
+        columns = _by_format(source)
+    except (ValueError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # each library has its own kinds of error for a broken file
+        raise ValueError(f"It cannot be read ({type(error).__name__}: {error}).") from error
+    marks = {*columns[0].marks, *filter(None, map(decimal_mark, columns))}
+    for column in columns:
+        column.marks = marks
+    return columns
+
+
+def _by_format(source: Source) -> list[Column]:
     data = source.unpack()
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(data, source)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(data)
-    if data.startswith(b"MATLAB ") and b"MAT-file" in data[:30]:
+    if re.match(
+        rb"(?s)MATLAB .{,15}MAT-file|(..\0\0|\0\0..).{8}[\0\1]\0\0[\0\1]", data
+    ):  # or version 4
         return _matlab(data, source)
     text = source.decode(data)
     del data
@@ -37,9 +52,15 @@ def read_columns(source: Source) -> list[Column]:
         return _geo(text, source)
     if re.search(r"(?im)^[ \t]*@relation\s", text[:100_000]):
         return _arff(text)
-    if re.search(r"(?m)\A(#.*\n|[-+.\d]* *\n)*[-+.\deE]+([ \t]+\d+:[-+.\deE]+)+ *(#.*)?$", text):
+    if re.search(
+        r"(?m)\A(#.*\n|[-+.\d]* *\n)*[-+.\deE]+([ \t]+(\d+|qid):[-+.\deE]+)+ *(#.*)?$", text
+    ):
         return _libsvm(text, source)
-    return to_columns(_delimited(text, _separator(text)), source)
+    is_one_column = fold(text.lstrip().partition("\n")[0]) in source.expected
+    separator = "\t" if is_one_column else _separator(text)
+    columns = to_columns(_delimited(text, separator), source)
+    columns[0].marks = {separator} & {";"}  # where commas are kept free, a point may mark thousands
+    return columns
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -83,18 +104,22 @@ def _geo(text: str, source: Source) -> list[Column]:
     if sum(map(bool, rows.values())) < 2:
         raise ValueError("This series has no expression table. GEO keeps it in another file.")
     columns = to_columns(rows, replace(source, transpose=True))
-    facts: dict[str, np.ndarray] = {}
+    facts: dict[tuple[str, str, int], np.ndarray] = {}
+    seen: Counter[tuple[str, str, int]] = Counter()
     for key, *cells in csv.reader(re.findall(r"(?m)^!Sample_.*", head), delimiter="\t"):
         if re.match("!Sample_(characteristics|title|source_name)", key):
-            # Samples need not list their characteristics in the same order.
+            # Samples need not list their characteristics in the same order, and names may recur.
             for sample, cell in enumerate(cells):
-                name, colon, value = cell.partition(": ")
+                name, colon, value = map(str.strip, cell.partition(": "))
                 if not colon or "characteristics" not in key:
-                    name, value = key.removeprefix("!Sample_"), cell
-                if value.strip():
-                    fact = facts.setdefault(name.strip(), np.full(len(cells), "", dtype=object))
-                    fact[sample] = value.strip()
-    return columns + [Column(n, cells, "sample {}".format, "aside") for n, cells in facts.items()]
+                    name, value = key.removeprefix("!Sample_"), cell.strip()
+                if value:
+                    seen[name, key, sample] += 1
+                    fact = name, key, seen[name, key, sample]
+                    facts.setdefault(fact, np.full(len(cells), "", dtype=object))[sample] = value
+    return columns + [
+        Column(n, cells, "sample {}", role="aside") for (n, *_), cells in facts.items()
+    ]
 
 
 def _arff(text: str) -> list[Column]:
@@ -105,6 +130,10 @@ def _arff(text: str) -> list[Column]:
     if len(parts) == 1:
         raise ValueError("The ARFF header has no @data line.")
     head, body = parts
+    if re.search(r"(?m),\s*\{\s*[\d.eE-]+\s*\}\s*$", body):
+        raise ValueError(
+            "Its rows end in weights, such as {0.5}, which cannot be read. Remove them."
+        )
     outputs = re.findall(r"(?im)^@outputs?\s+(.*\S)", head)
     head = re.sub(r"(?im)^@(in|out)puts?\b.*", "", head)
     declaration = r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*"""
@@ -191,7 +220,7 @@ def _libsvm(text: str, source: Source) -> list[Column]:
     from sklearn.datasets import load_svmlight_file
 
     try:
-        X, y = load_svmlight_file(io.BytesIO(text.encode()))
+        X, y, qid = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True, query_id=True)
     except ValueError as error:
         for number, line in enumerate(_lines(text), start=1):  # the library names no line
             try:
@@ -199,5 +228,14 @@ def _libsvm(text: str, source: Source) -> list[Column]:
             except ValueError:
                 raise ValueError(f"Line {number} is not in libsvm's format ({error}).") from None
         raise
-    X.resize(X.shape[0], max(X.shape[1], source.min_width))
-    return _matrix(X, y, "label")
+    # A file does not record first and last columns that are all zero.
+    base = source.earlier.get("layout", {}).get("base", int(X.indices.all()))
+    if X.indices.min() < base:
+        raise ValueError("It numbers its features from 0, and the first file from 1.")
+    last = max(
+        (int(name[1:]) for name in source.expected if re.fullmatch(r"x\d+", name)), default=0
+    )
+    X.resize(X.shape[0], max(X.shape[1], last + base))
+    source.layout["base"] = base
+    queries = [Column("qid", qid.astype(float), role="identifier")] if len(qid) else []
+    return _matrix(X[:, base:], y, "label") + queries

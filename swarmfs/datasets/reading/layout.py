@@ -2,16 +2,25 @@
 
 import re
 from collections import Counter
-from functools import partial
+from collections.abc import Collection
 from statistics import median
 
 import numpy as np
 
-from swarmfs.datasets.reading.cells import NO_NUMBER, Cell, Column, as_number, as_text, is_number
+from swarmfs.datasets.reading.cells import (
+    Column,
+    RawCell,
+    as_number,
+    as_text,
+    fold,
+    is_number,
+    is_word,
+    some,
+)
 from swarmfs.datasets.reading.roles import is_identifier_name, is_target_name
 from swarmfs.datasets.reading.source import Source
 
-Rows = dict[int, list[Cell]]  # by line number
+Rows = dict[int, list[RawCell]]  # by line number
 
 _SAMPLE = 50  # the rows and columns that are looked at to tell a header from data
 _TOTAL = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
@@ -24,51 +33,60 @@ def to_columns(rows: Rows, source: Source, place: str = "line {}") -> list[Colum
     rows = {n: row for n, row in rows.items() if _filled(row) and n not in source.skip_lines}
     if not rows:
         raise ValueError("There is no table in it.")
-    lines = list(rows)
-    top = _first_row([rows[n] for n in lines[:1000]], source.transpose)
-    first = rows[lines[top]]
-    body = [rows[n] for n in lines[top + 1 :][:_SAMPLE]]
-    has_header = source.header
+    lines, table = list(rows), list(rows.values())
+    transposed, has_header = source.transpose, source.header
+    top = _first_row(table[:1000], transposed)
+    if source.expected:  # the names that are sought show where the header is, and which way round
+        across = [_count_in(source.expected, row) for row in table[: top + 5]]
+        down = _count_in(source.expected, [row[0] for row in table])
+        if down > max(across) or (transposed and down == max(across) > across[0]):
+            transposed, top = True, _first_row(table[:1000], True)
+        elif max(across) > (len(source.expected) / 2 if has_header is False else 0):
+            transposed, has_header, top = False, True, across.index(max(across))
     if has_header is None:
-        has_header = source.transpose or _is_header(first, body)
-        if has_header and not source.transpose and any(map(is_number, first)):
-            where = place.format(lines[top])
+        has_header = transposed or _is_header(table[top], table[top + 1 :][:_SAMPLE])
+        if has_header and not transposed and any(map(is_number, table[top])):
+            where = place.replace("{}", str(lines[top]))
             source.notes.append(f"Took {where} as the header. If it is data, give header=False.")
     if not has_header:  # the rows above may be samples with many empty cells
-        top = next((i for i in range(top) if is_number(rows[lines[i]][0])), top)
-    kept = _without_remarks(lines[top:], rows, first if has_header else None)
+        top = next((i for i in range(top) if is_number(table[i][0])), top)
+    kept = _without_remarks(lines[top:], rows, table[top] if has_header else None)
     if skipped := sorted(set(lines) - set(kept)):
-        listed = place.format(", ".join(map(str, skipped[:10])) + " and more" * (len(skipped) > 10))
+        listed = place.replace("{}", some(skipped))
         source.notes.append(f"Skipped as titles, repeated headers or totals: {listed}.")
     if len(kept) < 2:
         raise ValueError("There is only one row. A table needs rows of data under its header.")
     cells = _rectangle(rows, kept, has_header, place)
-    if source.transpose:
+    if transposed:
         return _transposed(cells, kept, source, place)
-    names = [as_text(cell) for cell in cells[0]] if has_header else [""] * cells.shape[1]
     if not has_header:
         source.notes.append("Found no header, so columns are named by their position from 0.")
-    at = partial(_at_line, place, kept[has_header:])
-    return [Column(name, cells[int(has_header) :, j], at) for j, name in enumerate(names)]
+        if cells.shape[1] < source.earlier.get("layout", {}).get("width", 0):
+            raise ValueError(
+                "It has fewer columns than the first file, and no header to say which."
+            )
+        source.layout["width"] = cells.shape[1]
+        return [Column("", column, place, kept) for column in cells.T]
+    if _is_second_header(cells[1].tolist(), cells[2:][:_SAMPLE].tolist(), source):
+        raise ValueError(
+            f"The header seems to go on in {place.replace('{}', str(kept[1]))}, with units or a "
+            f"second scale: {some(filter(None, map(as_text, cells[1])), 5)}. Give "
+            f"skip_lines=[{kept[1]}], or header=True if it is a sample. If each line is a "
+            "feature, give transpose=True."
+        )
+    numbers = kept[1:]
+    return [Column(as_text(column[0]), column[1:], place, numbers) for column in cells.T]
 
 
-def _at_line(place: str, lines: list[int], row: int) -> str:
-    return place.format(lines[row - 1])
+def _count_in(names: Collection[str], cells: list[RawCell]) -> int:
+    return len({fold(as_text(cell)) for cell in cells}.intersection(names))
 
 
-def _at_field(line: str, fields: list[int], row: int) -> str:
-    return f"{line}, cell {fields[row - 1] + 1}"
-
-
-def _filled(row: list[Cell]) -> int:
+def _filled(row: list[RawCell]) -> int:
     return len(row) - row.count("")
 
 
-def _is_word(cell: Cell) -> bool:
-    return as_text(cell).lower() not in NO_NUMBER and not is_number(cell)
-
-
-def _first_row(rows: list[list[Cell]], transposed: bool) -> int:
+def _first_row(rows: list[list[RawCell]], transposed: bool) -> int:
     """Where the table starts: at the most varied row of words above the numbers, or at those."""
     typical = median(map(_filled, rows))
     wide = [i for i, row in enumerate(rows) if _filled(row) > typical / 2][:_SAMPLE]
@@ -87,10 +105,10 @@ def _first_row(rows: list[list[Cell]], transposed: bool) -> int:
     return next((i for i in wide if _filled(rows[i]) + (rows[i][0] == "") >= typical), 0)
 
 
-def _is_header(first: list[Cell], body: list[list[Cell]]) -> bool:
+def _is_header(first: list[RawCell], body: list[list[RawCell]]) -> bool:
     """Whether the first row names the columns, judged by how it differs from the rows below."""
     body = [row for row in body if row != first]
-    words = [j for j, cell in enumerate(first) if _is_word(cell)][:_SAMPLE]
+    words = [j for j, cell in enumerate(first) if is_word(cell)][:_SAMPLE]
     below = [[row[j] for row in body if j < len(row) and row[j] != ""] for j in words]
     recurring = sum(first[j] in cells for j, cells in zip(words, below, strict=True))
     numbers = [as_number(cell) for cell in first if is_number(cell)]
@@ -100,19 +118,37 @@ def _is_header(first: list[Cell], body: list[list[Cell]]) -> bool:
     over_labels = any(len(set(cells)) < len(cells) for cells in below)
     named = any(is_target_name(str(first[j])) or is_identifier_name(str(first[j])) for j in words)
     counted = numbers == list(range(len(numbers))) and len(numbers) > 2
-    is_axis = _is_sorted(first) and (
-        over_labels or (len(numbers) > 8 and not any(map(_is_sorted, body[:3])))
-    )
+    is_axis = (_order(first) and over_labels) or _is_axis(first, body[1:4] or body)
     return not recurring and (named or counted or is_axis or over_numbers >= min(2, len(numbers)))
 
 
-def _is_sorted(row: list[Cell]) -> bool:
-    """Whether a row's numbers run one way, as wavelengths, masses and years do in a header."""
-    steps = np.diff([as_number(cell) for cell in row if is_number(cell)])
-    return len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
+def _is_second_header(row: list[RawCell], body: list[list[RawCell]], source: Source) -> bool:
+    """Whether a row has units, and nothing else, over the numbers, or is a second axis."""
+    if source.header or len(body) < 2:
+        return False
+    over = [cell for cell, *below in zip(row, *body[:2], strict=True) if all(map(is_number, below))]
+    units = [cell for cell in over if is_word(cell) and str(cell).lower() not in source.missing]
+    if len(units) > (0 if "" in row else 1) and not any(map(is_number, over)):
+        return True
+    return _is_axis(row, body)
 
 
-def _without_remarks(lines: list[int], rows: Rows, header: list[Cell] | None) -> list[int]:
+def _is_axis(row: list[RawCell], samples: list[list[RawCell]]) -> bool:
+    """Whether a row's many numbers are more orderly than any sample's, as wavelengths are."""
+    order = _order(row) if sum(map(is_number, row)) > 8 else 0
+    return order > 0 and all(_order(sample) < order for sample in samples)
+
+
+def _order(row: list[RawCell]) -> int:
+    """1 if a row's numbers run one way, 2 if they do so in equal steps, and 0 otherwise."""
+    steps = np.diff(
+        [as_number(cell, "," if "," in str(cell) else ".") for cell in row if is_number(cell)]
+    )
+    is_sorted = len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
+    return is_sorted + (is_sorted and np.allclose(steps, steps[0], rtol=0.01))
+
+
+def _without_remarks(lines: list[int], rows: Rows, header: list[RawCell] | None) -> list[int]:
     """Drop repeated headers, the titles above them, and the footnotes and totals at the end."""
     kept, at_break = [], True
     for n in reversed(lines[1:]):
@@ -125,7 +161,7 @@ def _without_remarks(lines: list[int], rows: Rows, header: list[Cell] | None) ->
             is_total = _TOTAL.fullmatch(as_text(lead).rstrip(":")) and not any(
                 lead in rows[other] for other in lines if other != n
             )
-            is_remark = _filled(row) == 1 and _is_word(row[0]) and _filled(rows[lines[0]]) > 2
+            is_remark = _filled(row) == 1 and is_word(row[0]) and _filled(rows[lines[0]]) > 2
             if is_total or is_remark:
                 continue
         at_break = False
@@ -144,8 +180,8 @@ def _rectangle(rows: Rows, lines: list[int], has_header: bool, place: str) -> np
     for n, row in zip(lines, table, strict=True):
         if len(row) < width or _filled(row[width:]):
             raise ValueError(
-                f"There are {len(row)} cells on {place.format(n)} and {width} on most others. "
-                f"Look for a lost or extra separator, or give skip_lines=[{n}]."
+                f"There are {len(row)} cells on {place.replace('{}', str(n))} and {width} on most "
+                f"others. Look for a lost or extra separator, or give skip_lines=[{n}]."
             )
         del row[width:]
     while not any(row[width - 1] != "" for row in table):
@@ -154,22 +190,32 @@ def _rectangle(rows: Rows, lines: list[int], has_header: bool, place: str) -> np
 
 
 def _transposed(cells: np.ndarray, lines: list[int], source: Source, place: str) -> list[Column]:
-    """One column for each line. The first cells of a line name it and may describe it."""
+    """One column for each line. Its first cell names it, and others may describe it."""
     names = [as_text(cell) for cell in cells[:, 0]]
     if _GENE_HEADING.fullmatch(names[0]):
         names[0] = "sample"
-    genes = [row for row in cells[1 :: len(cells) // _SAMPLE + 1] if not _is_word(row[-1])]
-    start = 1
-    while start < cells.shape[1] - 1 and (
-        is_identifier_name(as_text(cells[0, start]))
-        or _ANNOTATION.fullmatch(as_text(cells[0, start]))
-        or sum(_is_word(row[start]) for row in genes) > sum(row[start] != "" for row in genes) / 2
-    ):
-        start += 1
-    if start > 1:
-        source.notes.append(f"Took the first {start} cells of each line to describe its feature.")
-    samples = [j for j in range(start, cells.shape[1]) if (cells[:, j] != "").any()]
+    genes = np.array(
+        [row for row in cells[1 :: len(cells) // _SAMPLE + 1] if any(map(is_number, row[1:]))],
+        object,
+    )
+    heads = {j: as_text(cells[0, j]) for j in range(1, cells.shape[1]) if (cells[:, j] != "").any()}
+    samples = [
+        j
+        for j, head in heads.items()
+        if not (is_identifier_name(head) or _ANNOTATION.fullmatch(head))
+    ]
+    # Where hardly any hold numbers, the measurements themselves are text, such as genotypes.
+    numeric = [j for j in samples if len(genes) and _holds_numbers(genes[:, j].tolist())]
+    samples = numeric if len(numeric) > 2 or len(numeric) >= len(samples) / 2 else samples
+    if described := [heads[j] or f"cell {j + 1}" for j in sorted(heads.keys() - set(samples))]:
+        source.notes.append(f"Left out, as they describe the features: {some(described)}.")
+    at, fields = place + ", cell {}", np.array(samples, int)
+    numbers = fields + 1
     return [
-        Column(name, row[samples], partial(_at_field, place.format(n), samples))
+        Column(name, row[fields], at.replace("{}", str(n), 1), numbers)
         for name, row, n in zip(names, cells, lines, strict=True)
     ]
+
+
+def _holds_numbers(cells: list[RawCell]) -> bool:
+    return sum(map(is_word, cells)) <= 4 * sum(map(is_number, cells))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -10,9 +10,19 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from swarmfs.datasets.identifiers import COUNTER, identifiers
 from swarmfs.datasets.reading import roles
-from swarmfs.datasets.reading.cells import Column, Converter, as_text, decimal_mark, respell
-from swarmfs.datasets.reading.columns import Columns, Key, some
+from swarmfs.datasets.reading.cells import (
+    Column,
+    Converter,
+    as_number,
+    as_text,
+    fold,
+    is_word,
+    respell,
+    some,
+)
+from swarmfs.datasets.reading.columns import Columns, Key
 from swarmfs.datasets.reading.source import Source
 from swarmfs.datasets.table import Table
 
@@ -20,8 +30,9 @@ from swarmfs.datasets.table import Table
 def read_table(
     path: str | os.PathLike[str],
     *,
-    target: Key | None = None,
+    target: Key | Literal[False] | None = None,
     groups: Key | Literal[False] | None = None,
+    samples: str | os.PathLike[str] | None = None,
     sheet: Key | None = None,
     transpose: bool | None = None,
     header: bool | None = None,
@@ -45,12 +56,16 @@ def read_table(
     ----------
     path : str or path
         The file.
-    target : str or int, optional
+    target : str, int or False, optional
         The column to predict. Here and below, a column is a name or a position from 0, and may be
         on another sheet. By default, the column that the format or its name marks as the class.
+        With `like`, False reads no target.
     groups : str, int or False, optional
         The column that says which subject a row came from. For names such as ``S01_1`` and
         ``S01_2`` the subject is the prefix. False says that the rows are independent.
+    samples : str or path, optional
+        A second file with a row per sample, which holds the target and perhaps the groups. It is
+        joined on the samples' names.
     sheet : str or int, optional
         The sheet with the features. By default, the first large one.
     transpose : bool, optional
@@ -66,7 +81,8 @@ def read_table(
     drop : list, optional
         Columns to leave out.
     features : list, optional
-        Columns to have in `X` even if they look like identifiers or are on another sheet.
+        Columns to have in `X` even if they look like identifiers or are on another sheet. With
+        `like`, the only columns that are needed.
     text : list, optional
         Columns that hold categories, to be taken as they are spelt.
     group_pattern : str, optional
@@ -77,7 +93,7 @@ def read_table(
         Leave out the rows with no target, instead of raising an error.
     like : Table, optional
         A table read before. The result has its target, columns and spellings, and its options are
-        the defaults. Use it for an external cohort.
+        the defaults. Use it for an external cohort, or for new samples that have no target.
 
     Returns
     -------
@@ -110,9 +126,7 @@ def read_table(
         re.compile(group_pattern or "")
     except re.error as error:
         raise ValueError(f"group_pattern is no regular expression: {error}.") from None
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {str(path)!r}.")
+    path, sheet_path = _existing(path), _existing(samples) if samples else None
     earlier = like.options if like else {}
     options: dict[str, Any] = {
         "transpose": earlier.get("transpose") if transpose is None else transpose,
@@ -125,66 +139,87 @@ def read_table(
     }
     source = Source(path, sheet, bool(options["transpose"]), options["header"], encoding)
     source.skip_lines = set(map(int, _listed(skip_lines)))
-    source.usual_sheet = earlier.get("sheet")
-    source.min_width = like.X.shape[1] if like else 0
+    source.missing = {as_text(code).strip().lower() for code in options["missing"]}
+    source.skip_unlabelled, source.earlier = options["skip_unlabelled"], earlier
+    source.expected = {fold(name) for name in like.X} if like else set()
+    options["layout"] = source.layout
     try:
-        file = Columns(source)
-        marks = {decimal_mark(column) for column in file.columns} - {None}
-        if like and not marks:
+        file = Columns(source, sheet_path)
+        if like and not {*file.columns[0].marks} - {";"}:
             options["decimal"] = decimal or earlier.get("decimal")
-        codes = {as_text(code).strip().lower() for code in options["missing"]}
-        convert = Converter(options["decimal"], marks, codes, source.notes)
-
+        convert = Converter(options["decimal"], source.missing, source.notes)
+        target_column = _target_column(file, target, like)
         as_written = [file.find(key, "text") for key in _listed(text)]
         as_written += filter(None, map(file.get, earlier.get("text", ())))
-        if target is None and like:
-            target = str(like.y.name)
-        target_column = file.marked_target() if target is None else file.find(target, "target")
-        if target_column.role == "text":  # classes 0 and 1 are numbers whatever the format
-            target_column.role = None
         for column in as_written:
             column.role = "text"
         options["text"] = [column.name for column in as_written]
-        y = _target(file, target_column, convert, options["skip_unlabelled"], like)
+        y = target_column and _target(file, target_column, convert, source.skip_unlabelled, like)
+        labels = np.zeros(len(file.columns[0].cells)) if y is None else y.to_numpy()
 
         if groups is None and like and like.groups is not None and file.get(str(like.groups.name)):
             groups = str(like.groups.name)
-        table = Table(pd.DataFrame(), y, name=path.name, notes=source.notes, options=options)
-        taken = {target_column}
+        left_out, taken, subjects = {}, {target_column}, None
         if groups is not None and groups is not False:
-            column = file.find(groups, "groups")
-            if column is target_column:
+            if (column := file.find(groups, "groups")) is target_column:
                 raise ValueError(f"Column {column.name!r} cannot be both target and groups.")
-            table.groups = _groups(column, convert, y.to_numpy(), options["group_pattern"])
-            if table.groups.nunique() < len(set(column.texts())) == len(y):
-                table.left_out[column.name] = roles.IDENTIFIER  # it names the rows as well
+            subjects = _groups(column, convert, labels, options["group_pattern"])
+            if subjects.nunique() < len(set(map(fold, column.texts()))):
+                left_out[column.name] = roles.IDENTIFIER  # it says more than the subject
             taken.add(column)
         if like:
-            table.X = _frame(_same_features(file, like, convert))
-            used = {*taken, *map(file.get, like.X)}
-            table.left_out = {c.name: f"not in {like.name}" for c in file.columns if c not in used}
+            found = _same_features(file, like, _listed(features), convert)
+            taken |= set(map(file.get, found))
+            for column in (column for column in file.columns if column not in taken):
+                reason = roles.reason_by_name(column, labels) or column.name in like.identifiers
+                is_name = reason or (column is file.columns[0] and is_word(column.cells[0]))
+                left_out[column.name] = roles.IDENTIFIER if is_name else f"not in {like.name}"
         else:
-            dropped = [file.find(key, "drop") for key in _listed(drop)]
-            table.left_out |= {column.name: "dropped on request" for column in dropped}
-            wanted = {file.find(key, "features") for key in _listed(features)}
-            found = _features(file.columns, taken, wanted, convert, table)
-            if groups is None and len(found) > 1 and roles.SUBJECT not in table.left_out.values():
-                known = wanted | {c for c in file.columns if c.role in ("feature", "text")}
-                _set_aside_subjects(found, {column.name for column in known}, table)
-            table.X = _frame(found)
+            left_out |= {file.find(key, "drop").name: "dropped on request" for key in _listed(drop)}
+            wanted = {file.find(key, "features").name for key in _listed(features)}
+            rest = [c for c in file.columns if c not in taken and c.name not in left_out]
+            found = _features(file, rest, wanted, convert, labels, left_out)
+            _set_aside_identifiers(rest, found, wanted, labels, left_out, groups is None)
+        if not found:
+            reasons = some(f"{name}: {reason}" for name, reason in left_out.items())
+            raise ValueError(f"No column is left as a feature. Left out: {reasons or 'none'}.")
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
-    if groups is None:
-        table.subject_columns = [c for c, why in table.left_out.items() if why == roles.SUBJECT]
-    if table.subject_columns:  # X travels without its table, and `assess` must still know
-        table.X.attrs["subject_columns"] = table.subject_columns
-    naming = [name for name, why in table.left_out.items() if why in roles.NAME_ROWS]
-    table.identifiers = pd.DataFrame({n: file.exact[n].texts() for n in naming}, index=y.index)
-    return table
+    X = _frame(found)
+    if vouched := like.X.attrs.get("measurements") if like else sorted(wanted):
+        X.attrs["measurements"] = vouched
+    if groups is False:
+        X.attrs["groups"] = False
+    suspects = [name for name, why in left_out.items() if why == roles.SUBJECT and groups is None]
+    naming = {n: file.exact[n].texts() for n, why in left_out.items() if why in roles.NAME_ROWS}
+    names = pd.DataFrame(naming, index=X.index)
+    return Table(X, y, subjects, path.name, left_out, source.notes, suspects, names, options)
+
+
+def _existing(file: str | os.PathLike[str]) -> Path:
+    path = Path(file).expanduser().absolute()
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path.name!r} in the folder {path.parent}.")
+    return path
 
 
 def _listed(items: Any) -> list[Any]:
     return [] if items is None else [items] if np.isscalar(items) else list(items)
+
+
+def _target_column(file: Columns, target: Key | None, like: Table | None) -> Column | None:
+    """The column to predict. New samples may have none, or an empty one."""
+    if like and (target is False or like.y is None):
+        return None
+    if like and target is None:
+        column = file.get(str(like.y.name))
+        if not column or not any(column.texts()):
+            return None
+    else:
+        column = file.marked_target() if target is None else file.find(target, "target")
+    if column.role == "text":  # classes 0 and 1 are numbers whatever the format
+        column.role = None
+    return column
 
 
 def _target(
@@ -207,17 +242,15 @@ def _target(
             each.keep_rows(kept)
     if y.dtype != object and (y % 1 == 0).all() and abs(y).max() < 2**53:
         y = y.astype(int)
-    elif column.role != "text" and not as_labels and {*map(_lower, y)} <= {"true", "false"}:
-        y = np.array([_lower(label) == "true" for label in y])
+    elif (
+        column.role != "text" and not as_labels and {str(v).lower() for v in y} <= {"true", "false"}
+    ):
+        y = np.array([label.lower() == "true" for label in y])
     if like and as_labels:
         y = respell(y, like.y.unique())
     if like and like.y.nunique() <= 20 and not set(y.tolist()) & set(like.y):
         raise column.fault(0, f"is none of the classes of {like.name}: {like.y.unique().tolist()}.")
     return pd.Series(y, name=like.y.name if like else column.name)
-
-
-def _lower(label: Any) -> str:
-    return str(label).lower()
 
 
 def _groups(column: Column, convert: Converter, y: np.ndarray, pattern: str | None) -> pd.Series:
@@ -229,67 +262,122 @@ def _groups(column: Column, convert: Converter, y: np.ndarray, pattern: str | No
             if not (match := re.search(pattern, name)):
                 raise column.fault(row, f"does not match group_pattern {pattern!r}.")
             names[row] = match[1] if match.groups() else match[0]
-    if len(set(names)) == len(names):
-        stems = None if pattern else roles.subjects_in(names, y)
+    stems = names if pattern else roles.subjects_in(names, y)
+    if stems is None:
+        raise ValueError(
+            f"In column {column.name!r}, it is not clear which part of {names[0]!r} is the "
+            "subject. Give group_pattern=, such as '[^_]+_[^_]+' or, for all of it, '.+'."
+        )
+    if stems != names:
         convert.notes.append(
             f"The groups are the prefixes in column {column.name!r}, such as {stems[0]!r}."
-            if stems
-            else f"Each row has its own {column.name!r}. To use a part of it, give group_pattern=."
         )
-        names = stems or names
+    elif len(set(names)) == len(names):
+        convert.notes.append(
+            f"Each row has its own {column.name!r}. For a part, give group_pattern=."
+        )
+    names = stems
     if all(re.fullmatch(r"\d{1,18}(\.0)?", name) for name in names):
         names = [int(name.removesuffix(".0")) for name in names]
     return pd.Series(names, name=column.name)
 
 
 def _features(
-    columns: list[Column], taken: set[Column], wanted: set[Column], convert: Converter, table: Table
+    file: Columns,
+    columns: list[Column],
+    wanted: set[str],
+    convert: Converter,
+    y: np.ndarray,
+    left_out: dict[str, str],
 ) -> dict[str, np.ndarray]:
-    """The values of the measurements. Every other column goes into `table.left_out`."""
-    y, found = table.y.to_numpy(), {}
-    first = next(column for column in columns if any(column.texts()))
-    for position, column in enumerate(columns):
-        if column in taken or column.name in table.left_out:
-            continue
-        reason = None if column in wanted else roles.reason_by_name(column, y)
-        if column.role == "aside" and column not in wanted and reason != roles.SUBJECT:
+    """The values of the measurements among `columns`. The others go into `left_out`."""
+    for column in (column for column in columns if column.name not in wanted):
+        reason = roles.reason_by_name(column, y)
+        if column.role == "aside" and reason != roles.SUBJECT:
             reason = f"on sheet {column.sheet!r}" if column.sheet else "describes the sample"
-        if not reason:
-            values = convert.feature(column)
-            others = columns[position + 1 :] if column is first else ()
-            reason = None if column in wanted else roles.reason_by_cells(column, values, y, others)
         if reason:
-            table.left_out[column.name] = reason
-        else:
-            found[column.name] = values
-    if not found:
-        reasons = some(f"{name}: {reason}" for name, reason in table.left_out.items())
-        raise ValueError(f"No column is left as a feature. Left out: {reasons or 'none'}.")
+            left_out[column.name] = reason
+    found = _converted({c.name: c for c in columns if c.name not in left_out}, convert.feature)
+    first, *others = (column for column in file.columns if (column.cells != "").any())
+    for name in [name for name in found if name not in wanted]:
+        column = file.exact[name]
+        if reason := roles.reason_by_cells(
+            column, found[name], y, others if column is first else ()
+        ):
+            left_out[name] = reason
+            del found[name]
     return found
 
 
-def _set_aside_subjects(found: dict[str, np.ndarray], features: set[str], table: Table) -> None:
-    """Take out the first column that only its pattern marks as the subjects."""
-    y = table.y.to_numpy()
-    for name, values in found.items():
-        if name not in features and roles.repeats_like_subjects(name, values, y):
-            table.left_out[name] = roles.SUBJECT
-            del found[name]
-            return
+def _set_aside_identifiers(
+    columns: list[Column],
+    found: dict[str, np.ndarray],
+    wanted: set[str],
+    y: np.ndarray,
+    left_out: dict[str, str],
+    seek_subjects: bool,
+) -> None:
+    """Move the columns whose values count the rows, and one that names subjects, to `left_out`."""
+    cells = {name: values for name, values in found.items() if name not in wanted}
+    for column in (c for c in columns if c.role == "aside" and c.name not in found):
+        numbers = np.array([as_number(cell) for cell in column.cells.tolist()])
+        cells[column.name] = column.cells if np.isnan(numbers).all() else numbers
+    text = np.array([values.dtype == object for values in cells.values()])
+    coded = [pd.factorize(v)[0] if v.dtype == object else v for v in cells.values()]
+    if not cells:
+        return
+    names, values = list(cells), np.column_stack(coded)
+    kinds = identifiers(values, y, text)
+    reasons = {names[j]: roles.ROW_NUMBER for j, kind in kinds.items() if kind == COUNTER}
+    # Equal blocks of rows alone prove nothing: years and doses come in those too.
+    kinds = identifiers(values, y, text, leaks_only=True) if len(kinds) > len(reasons) else {}
+    subjects = [j for j, kind in kinds.items() if kind != COUNTER]
+    if subjects and seek_subjects and roles.SUBJECT not in left_out.values():
+        # A subject's age repeats as its name does, but tells fewer subjects apart.
+        reasons[names[max(subjects, key=lambda j: len(np.unique(coded[j])))]] = roles.SUBJECT
+    left_out |= reasons
+    for name in reasons:
+        found.pop(name, None)
 
 
-def _same_features(file: Columns, like: Table, convert: Converter) -> dict[str, np.ndarray]:
-    """The values of the columns that `like` has, each of the same kind as there."""
-    if absent := [name for name in like.X if not file.get(name)]:
-        raise ValueError(f"It lacks columns that {like.name} has: {some(absent)}.")
-    found = {}
-    for name, dtype in like.X.dtypes.items():
-        column = file.get(name)
-        assert column is not None
-        if dtype.kind == "f":
-            found[name] = convert.feature(replace(column, role=None), numeric=True)
-        else:
-            found[name] = respell(convert.categories(column), like.X[name].unique())
+def _same_features(
+    file: Columns, like: Table, needed: list[str], convert: Converter
+) -> dict[str, np.ndarray]:
+    """The values of columns that `like` has, each of the same kind as there."""
+    if unknown := [name for name in needed if name not in like.X]:
+        raise ValueError(f"features names columns that {like.name} lacks: {some(unknown)}.")
+    columns = {name: column for name in needed or like.X if (column := file.get(name))}
+    absent = [name for name in needed or like.X if name not in columns]
+    if absent and (needed or not 0 < len(columns) < len(absent)):  # else it holds a small panel
+        hint = "" if needed else " If only some are needed, name those in features."
+        raise ValueError(f"It lacks columns that {like.name} has: {some(absent)}.{hint}")
+    if absent:
+        convert.notes.append(f"It has only {len(columns):,} of the features of {like.name}.")
+    numeric = set(like.X.select_dtypes(["number", "bool"]))
+    renamed = {n: replace(c, role=None) if n in numeric else c for n, c in columns.items()}
+    named = {column: name for name, column in renamed.items()}
+
+    def values(column: Column) -> np.ndarray:
+        if named[column] in numeric:
+            return convert.feature(column, numeric=True)
+        return respell(convert.categories(column), like.X[named[column]].unique())
+
+    return _converted(renamed, values)
+
+
+def _converted(
+    columns: dict[str, Column], convert: Callable[[Column], np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Each column's values, or one error that names every faulty column."""
+    found, faults = {}, {}
+    for name, column in columns.items():
+        try:
+            found[name] = convert(column)
+        except ValueError as error:
+            faults[name] = error
+    if faults:
+        more = f" The faulty columns are {some(faults, 100)}." if len(faults) > 1 else ""
+        raise ValueError(f"{next(iter(faults.values()))}{more}")
     return found
 
 

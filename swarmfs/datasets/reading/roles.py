@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from swarmfs.datasets.reading.cells import NO_NUMBER, Column, as_number, is_date, is_number
+from swarmfs.datasets.reading.cells import DATE, NO_NUMBER, Column, as_number, is_number
 
 SUBJECT = "looks like a repeating subject identifier"
 IDENTIFIER = "identifier"
@@ -26,7 +25,7 @@ _IDENTIFIER_NAME = re.compile(
     rf"|{_COUNTER}|(.* )?(id|identifier|uuid|barcode)|id (number|no|ref)|(first |last |file ?)?name"
     r"|mrn|eid|pid|usubjid|accession"
 )
-_MEASURE = re.compile(r"\b(age|time|day|week|month|year|hour|min|sec|dose|temp|count|level)")
+_VISIT = re.compile(r"(?<=\d\d)\D(?!.*\d\d).*")  # what follows the last long number: P01_V1
 _LAST_PART = re.compile(r"[-_. /][^-_. /]+$|(?<=\d)[A-Za-z]\d*$")
 
 
@@ -47,7 +46,9 @@ def is_identifier_name(name: str) -> bool:
 
 def reason_by_name(column: Column, y: np.ndarray) -> str | None:
     """Why a column that is named like an identifier is one, if its cells agree."""
-    if column.role == "feature" or not is_identifier_name(column.name):
+    if column.role != "identifier" and (
+        column.role == "feature" or not is_identifier_name(column.name)
+    ):
         return None
     texts = [text for text in column.texts() if text.lower() not in NO_NUMBER]
     numbers = np.array([as_number(t, "," if "," in t else ".") for t in texts])
@@ -56,12 +57,11 @@ def reason_by_name(column: Column, y: np.ndarray) -> str | None:
     counts, words = Counter(texts), _words(column.name)
     distinct = len(counts) == len(texts)
     if re.fullmatch(_COUNTER, words) and np.isfinite(numbers).all():
-        # Row numbers may have gaps, start again in joined tables, or be shuffled with the rows.
+        # Row numbers may have gaps, or start again in joined tables.
         rising = np.count_nonzero(np.diff(numbers) > 0) > 0.9 * (len(numbers) - 1)
-        shuffled = distinct and (words.startswith("unnamed") or np.ptp(numbers) < 2 * len(numbers))
-        return ROW_NUMBER if rising or shuffled else None
+        return ROW_NUMBER if rising or (distinct and words.startswith("unnamed")) else None
     if distinct:
-        return SUBJECT if len(texts) == len(y) and subjects_in(texts, y) else IDENTIFIER
+        return SUBJECT if _prefixes(texts, y) else IDENTIFIER
     if len(counts) == 1:
         return IDENTIFIER
     if set(counts) == {"0", "1"}:
@@ -79,71 +79,58 @@ def reason_by_cells(
             return "empty"
         if re.search(r"\bdate\b", _words(column.name)) and np.nanmin(values) > 10_000:
             return "dates"  # a spreadsheet's day numbers, or 20240131
-        if column.role == "feature":
-            return None
-        if _counts_rows(values, 5 if others else 20) and not _MEASURE.search(_words(column.name)):
-            return ROW_NUMBER
         return _unnamed_identifier(values, others) if others and column.role == "unnamed" else None
     texts = [value for value in values.tolist() if isinstance(value, str)]
     if not texts:
         return "empty"
     counts = Counter(texts)
-    if sum(map(is_date, counts)) > len(counts) / 2:
+    if sum(bool(DATE.fullmatch(text)) for text in counts) > len(counts) / 2:
         return "dates"
     are_codes = all(re.search(r"\d", text) for text in counts)
+    if len(counts) > 0.8 * len(texts) and len(texts) >= 5 and _prefixes(texts, y):
+        return SUBJECT
     if len(counts) == len(texts) >= (5 if are_codes else 10):
-        complete = len(texts) == len(y)
-        return SUBJECT if complete and subjects_in(texts, y) else FREE_TEXT
+        return FREE_TEXT
     if are_codes and len(counts) >= 10 and len(texts) == len(y) and column.role != "text":
-        one_class_each = len(set(zip(texts, y.tolist(), strict=True))) == len(counts)
         in_blocks = np.count_nonzero(values[1:] != values[:-1]) == len(counts) - 1
-        if one_class_each or in_blocks or len(set(counts.values())) == 1:
+        if in_blocks or len(set(counts.values())) == 1:  # whatever their classes are
             return SUBJECT
     return FREE_TEXT if len(counts) > max(0.9 * len(texts), 10) else None
 
 
-def repeats_like_subjects(name: str, values: np.ndarray, y: np.ndarray) -> bool:
-    """Whether names, or nearly consecutive whole numbers, repeat as only subjects' would."""
-    if values.dtype != object and ((values % 1).any() or np.ptp(values) >= len(values)):
-        return False
-    codes, labels = pd.factorize(values, sort=True)
-    n, k = len(codes), len(labels)
-    if not 10 <= k <= n / 1.5 or codes.min() < 0 or _MEASURE.search(_words(name)):
-        return False
-    counts = np.bincount(codes)
-    if counts.max() > n / 4 or (values.dtype != object and np.ptp(labels) > 1.5 * k):
-        return False
-    in_blocks = np.count_nonzero(np.diff(codes)) == k - 1
-    if in_blocks and np.ptp(counts) == 0:
-        return True
-    classes, class_of = pd.factorize(y)[0], np.empty(k, int)
-    class_of[codes] = classes
-    if (class_of[codes] != classes).any():
-        return False
-    # Each label has one class. That may be luck, or a score whose thresholds define the classes.
-    luck = np.square(np.bincount(classes) / n).sum() ** (n - k)
-    has_thresholds = np.count_nonzero(np.diff(class_of)) == classes.max()
-    return bool(luck < 1e-3 if in_blocks else luck < 1e-6 and not has_thresholds)
-
-
 def subjects_in(names: list[str], y: np.ndarray) -> list[str] | None:
-    """The subjects in names such as S01_1 and S01_2, or None if the names show none."""
-    if not all(re.search(r"\d", name) and not is_number(name) for name in names):
-        return None
-    stems = [_LAST_PART.sub("", name) for name in names]
-    pairs = set(zip(stems, y.tolist(), strict=True))
-    are_classes = len(pairs) == len(set(stems)) == len(set(y.tolist()))  # tumour_1, normal_1
-    return stems if _are_subjects(stems) and not are_classes else None
+    """The subject in each name, such as P01 in P01_V2, or None if the names leave that open."""
+    readings = _prefixes(names, y)
+    for ending, stems in readings.items():
+        shapes = {re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", stem)) for stem in stems}
+        is_plain = len(shapes) == 1 or [*readings.values()].count(stems) == 2
+        if is_plain and (ending is _VISIT or len(set(names)) == len(names)):
+            return stems
+    for stems in readings.values():  # the ending may number a visit, or a site's patients
+        endings = {name.removeprefix(stem) for name, stem in zip(names, stems, strict=True)}
+        like_visits = len(endings) < len(set(stems)) and not re.search(r"\d{3}", " ".join(endings))
+        if like_visits or len(set(names)) > 0.8 * len(names):
+            return None
+    return names
+
+
+def _prefixes(names: list[str], y: np.ndarray) -> dict[re.Pattern[str], list[str]]:
+    """The names without each kind of ending, where that leaves subjects."""
+    found = {}
+    if len(names) == len(y) and all(re.search(r"\d", n) and not is_number(n) for n in names):
+        for ending in (_VISIT, _LAST_PART):
+            stems = [ending.sub("", name) for name in names]
+            pairs = set(zip(stems, y.tolist(), strict=True))
+            are_classes = len(pairs) == len(set(stems)) == len(set(y.tolist()))  # ill_1, well_1
+            if len(set(stems)) < len(set(names)) and _are_subjects(stems) and not are_classes:
+                found[ending] = stems
+    return found
 
 
 def _are_subjects(names: list[str]) -> bool:
     """Names repeat, but unlike those of a yes-or-no column or a count of a rare word."""
     counts = Counter(names)
     return 3 <= len(counts) < len(names) and max(counts.values()) <= len(names) / 2
-
-
-def _counts_rows(values: np.ndarray, fewest: int) -> bool:
-    return len(values) >= fewest and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _unnamed_identifier(values: np.ndarray, others: Sequence[Column]) -> str | None:

@@ -31,8 +31,11 @@ class Source:
     header: bool | None = None
     encoding: str | None = None
     skip_lines: Collection[int] = ()
-    usual_sheet: str | int | None = None  # read by default, if there is one of that name
-    min_width: int = 0  # a libsvm file does not record its last columns if they are all zero
+    missing: Collection[str] = ()  # the user's own marks of a missing cell, in lower case
+    skip_unlabelled: bool = False
+    earlier: dict[str, Any] = field(default_factory=dict)  # the options of the table `like`
+    expected: Collection[str] = ()  # the folded names of its columns
+    layout: dict[str, int] = field(default_factory=dict)  # what a later file may fail to show
     notes: list[str] = field(default_factory=list)
 
     def unpack(self) -> bytes:

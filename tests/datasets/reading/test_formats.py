@@ -70,6 +70,14 @@ def test_another_sheet_is_joined_by_its_identifier(read):
     assert (table.y.tolist(), table.X["age"].tolist()) == (["x", "y", "z"], [50, 60, 70])
 
 
+@pytest.mark.parametrize("names", [["s1", "s2", "s3"], [1007, 1003, 1012]])
+@pytest.mark.parametrize("heading", [None, "Tube"])
+def test_sheets_are_joined_on_shared_values_whatever_their_headings(read, names, heading):
+    data = [[heading, "No.", "p"], *([name, i + 1, i + 0.5] for i, name in enumerate(names))]
+    labels = [["No.", "class", "Sample"], *([i + 1, "zxy"[i], names[i - 1]] for i in range(3))]
+    assert read(workbook(Data=data, Labels=labels)).y.tolist() == ["x", "y", "z"]
+
+
 def test_a_sheet_of_patients_is_joined_to_each_of_their_samples(read):
     data = [["patient", "p"], ["P2", 1], ["P1", 2], ["P2", 3], ["P1", 4]]
     table = read(workbook(Data=data, Who=[["patient", "class"], ["P1", "x"], ["P2", "y"]]))
@@ -81,6 +89,7 @@ def test_a_sheet_of_patients_is_joined_to_each_of_their_samples(read):
     [
         ([["ill"], [1], [2]], "It has 2 rows, not 3"),
         ([["id", "ill"], ["a", 1], ["b", 2], ["x", 1]], "'id' does not list each"),
+        ([["tube", "ill"], ["t1", 1], ["t2", 2], ["t3", 1]], "Not listed: 'a', 'b', 'c'"),
     ],
 )
 def test_a_sheet_that_does_not_match_is_not_joined(read, rows, cause):
@@ -152,6 +161,38 @@ def test_libsvm(read):
     assert read("+1 1:7\n", like=table).X.to_numpy().tolist() == [[7, 0, 0]]
 
 
+def test_a_libsvm_cohort_counts_from_where_the_first_file_did(read):
+    from_0, from_1 = read("1 0:1 1:2 2:3\n0 1:1\n"), read("1 1:1 2:2 3:3\n0 1:1\n")
+    assert read("1 1:4 2:5\n", like=from_0).X.to_numpy().tolist() == [[0, 4, 5]]
+    assert read("1 1:4 2:5\n", like=from_1).X.to_numpy().tolist() == [[4, 5, 0]]
+    with pytest.raises(ValueError, match="from 0, and the first file from 1"):
+        read("1 0:4\n", like=from_1)
+
+
+def test_libsvm_queries_are_groups(read):
+    content = "".join(f"{i % 2} qid:{i // 2} 1:{i}.5\n" for i in range(6))
+    assert read(content).subject_columns == ["qid"]
+    table = read(content, groups="qid")
+    assert (list(table.X), table.groups.tolist()) == (["X1"], [0, 0, 1, 1, 2, 2])
+
+
+def test_matlab_version_4(read):
+    savemat(buffer := io.BytesIO(), {"X": np.eye(3), "Y": [1.0, 2, 1]}, format="4")
+    table = read(buffer.getvalue())
+    assert (table.X.to_numpy().tolist(), table.y.tolist()) == (np.eye(3).tolist(), [1, 2, 1])
+
+
+@pytest.mark.parametrize("second", ["ch1", "ch2"])
+def test_no_geo_characteristic_overwrites_another(read, second):
+    content = (
+        '\n!Sample_characteristics_ch1\t"tissue: tumour"\t"tissue: normal"\n'
+        f'!Sample_characteristics_{second}\t"tissue: pool"\t"tissue: pool"\n'
+        '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n"1_at"\t1\t2\n'
+    )
+    assert read(content, target="tissue").y.tolist() == ["tumour", "normal"]
+    assert read(content, target="tissue (2)").y.tolist() == ["pool", "pool"]
+
+
 def test_geo(read):
     content = (
         '!Series_title\t"T"\n\n'
@@ -173,12 +214,13 @@ def test_geo(read):
     ("content", "message"),
     [
         (ARFF + "0,1,None\n0,3,x\n", "3 .*line 8"),
+        (ARFF + "0,1,None,{0.5}\n", "weights"),
         ("1 1:2\n1 2:x\n", "Line 2"),
         (matlab(data=[1]), r"X and Y.*\['data'\]"),
         (matlab(X=np.eye(3), Y=[1, 2]), "a row for each Y"),
         (workbook(Data=DATA)[:-30], "cannot be read"),
     ],
-    ids=["arff", "libsvm", "matlab names", "matlab shapes", "workbook"],
+    ids=["arff", "arff weights", "libsvm", "matlab names", "matlab shapes", "workbook"],
 )
 def test_a_fault_is_named(read, content, message):
     with pytest.raises(ValueError, match=message):

@@ -88,7 +88,12 @@ def test_a_form_reads_as_the_clean_file(read, form):
         (CLEAN.replace("-0.5", "inf"), "'mass', line 3: 'inf'"),
         (CLEAN.replace("-0.5", "1_000"), "'mass', line 3: '1_000'"),
         (CLEAN.replace("-0.5", '"0,5"'), "'mass', line 3: '0,5'"),
-        (HEADER + "kg,n,,x\n" + ROWS, "'mass', line 2: 'kg'.*skip_lines"),
+        (HEADER + "kg,n,,x\n" + ROWS, r"line 2, with units.*'kg'.*skip_lines=\[2\]"),
+        (HEADER + "kg,,,\n" + ROWS, r"line 2, with units.*skip_lines=\[2\]"),
+        ("n;class\n850;a\n1.200;b\n12.500;a\n", "'n', line 3: '1.200' may have a decimal mark"),
+        ("n;class\n1.234;a\n5.678;b\n", "'n', line 2: '1.234' may have a decimal mark"),
+        ("n\tclass\n850\ta\n1.200\tb\n", "'n', line 3: '1.200' may have a decimal mark"),
+        ("p,q,r,class\n1,2,3,a\n4,5,6,b\nx,8,<1,a\n", "'x' .* faulty columns are 'p', 'r'"),
         (CLEAN.replace("-0.5,3", "-0.5 3"), "3 cells on line 3 and 4"),
         (CLEAN.replace("-0.5", "-0,5"), "5 cells on line 3 and 4"),
         (CLEAN.replace("Oslo,mild", 'Oslo,"mild'), "quotes on line 3"),
@@ -165,6 +170,39 @@ def test_a_header_is_told_from_a_sample(read, content, names):
     table = read(content, target=-1)
     assert len(table.X) == 3
     assert list(table.X) == names
+
+
+@pytest.mark.parametrize("names", [",", "id,class"])
+@pytest.mark.parametrize("first", [np.arange(12), 1e7 / np.arange(400, 424, 2)])
+def test_a_second_header_above_spectra_is_named(read, names, first):
+    heads = [("id,class", first), (names, np.arange(400, 424, 2))]
+    rng = np.random.default_rng(0)
+    rows = heads + [(f"s{i},{i % 2}", rng.random(12)) for i in range(8)]
+    content = "".join(f"{start},{','.join(map(str, cells))}\n" for start, cells in rows)
+    content = content.replace("\nid,class", "\nname,kind")
+    with pytest.raises(ValueError, match=r"go on in line 2.*skip_lines=\[2\]"):
+        read(content)
+    assert read(content, skip_lines=[2]).X.shape == (8, 12)
+
+
+def test_lists_in_cells_are_text(read):
+    rows = "".join(f'"(0.{i}, 0.{i}, 5.0)","({i}, 512, 100)",{i}.5,a\n' for i in [*range(6)] * 2)
+    table = read("spacing,size,p,class\n" + rows)
+    assert table.X.iloc[1].tolist() == ["(0.1, 0.1, 5.0)", "(1, 512, 100)", 1.5]
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3, 4, 5], [0, 3, 4, 5, 1, 2], [0, 1, 3, 4, 2, 5]])
+def test_text_that_describes_the_features_is_left_out_wherever_it_is(read, order):
+    rows = [["gene", "kind", "pathway", "S1", "S2", "S3"], ["class", "", "", "ill", "ill", "well"]]
+    rows += [["TP53", "coding", "repair", 1.5, 2, 3], ["XIST", "long", "silencing", 4, 5, 6]]
+    table = read(pd.DataFrame(rows)[order].to_csv(index=False, header=False), transpose=True)
+    assert table.X.to_dict("list") == {"TP53": [1.5, 2, 3], "XIST": [4, 5, 6]}
+    assert "describe the features: 'kind', 'pathway'" in table.notes[0]
+
+
+def test_genotypes_in_rows_are_no_description(read):
+    content = "snp,start,S1,S2,S3\nclass,,ill,ill,well\nrs1,1200,AA,AG,GG\nrs2,1900,CC,CT,CC\n"
+    assert read(content, transpose=True).X["rs1"].tolist() == ["AA", "AG", "GG"]
 
 
 def test_an_expression_table(read):
