@@ -1,5 +1,6 @@
 """The nested estimate and its plots."""
 
-from swarmfs.assessment.nested import Assessment, assess
+from swarmfs.assessment.nested import assess
+from swarmfs.assessment.result import Assessment
 
 __all__ = ["Assessment", "assess"]

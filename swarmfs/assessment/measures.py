@@ -1,12 +1,13 @@
-"""Intervals of held-out scores, and the stability of subsets over repeated splits."""
+"""Intervals of held-out scores, how they are written, and the stability of subsets."""
 
+from math import floor, log10
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, stdtr, stdtrit
 
-_SHARES = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "precision", "recall", "average_prec")
+SHARES = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "precision", "recall", "average_prec")
 
 
 class Interval(NamedTuple):
@@ -67,7 +68,7 @@ def plausible(score: float, low: float, high: float, scoring: str, n_rows: int) 
     [1.0, 0.929, 1.0]
     """
     least, most = -np.inf, 1 if scoring == "r2" else 0 if scoring.startswith("neg_") else np.inf
-    if scoring.startswith(_SHARES):
+    if scoring.startswith(SHARES):
         least, most, right = 0, 1, score * n_rows
         low = np.minimum(low, betaincinv(right, n_rows - right + 1, 0.025) if score > 0 else 0)
         high = np.maximum(high, betaincinv(right + 1, n_rows - right, 0.975) if score < 1 else 1)
@@ -91,3 +92,25 @@ def nogueira_stability(masks: ArrayLike) -> float:
         return np.nan
     share = masks.mean()
     return float(1 - masks.var(axis=0, ddof=1).mean() / (share * (1 - share)))
+
+
+def number(value: float, sign: str = "") -> str:
+    """A score with three decimals, or three digits if it is tiny, or none if it is large."""
+    return numbers([value], sign)[0]
+
+
+def numbers(values: list[float], sign: str = "") -> list[str]:
+    """Scores that belong together, all in the style that suits the largest.
+
+    One that would round to 0 keeps a digit, so that an interval shows whether it holds 0.
+
+    Examples
+    --------
+    >>> numbers([-0.025, 2.7e-5], "+"), numbers([1e-4, 2.7e-5])
+    (['-0.025', '+0.00003'], ['1.00e-04', '2.70e-05'])
+    """
+    size = np.fmax.reduce(np.abs(values))
+    style = ",.0f" if size >= 1000 else ".2e" if 1e-12 < size < 5e-4 else ".3f"
+    least = {",.0f": 0.5, ".3f": 5e-4}.get(style, 0)
+    styles = [f".{-floor(log10(abs(v)))}f" if 1e-12 < abs(v) < least else style for v in values]
+    return [format(value, f"{sign}z{each}") for value, each in zip(values, styles, strict=True)]

@@ -1,5 +1,6 @@
 """One outer fold of an assessment: select on its training rows, then score on its test rows."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,12 +9,31 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.metrics import check_scoring, roc_auc_score
-from sklearn.utils import _safe_indexing
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
+from swarmfs.assessment.sources import column_labels, labels_after
+from swarmfs.assessment.yardsticks import filter_choice, guess_scores, tuned_lasso
 from swarmfs.fitness.subsets import Masks
-from swarmfs.optimizers.filters import best_prefix, f_statistic
 from swarmfs.selector import SwarmSelector
-from swarmfs.selector.plan import Plan
+from swarmfs.selector.plan import Plan, ignores_names, seeded
+from swarmfs.selector.prepare import Preparer
+from swarmfs.selector.setup import Setup, take
+
+YARDSTICKS = ("all features", "filter", "random search", "lasso")
+_OF_THE_PLAN = ("estimator", "scoring", "cv", "prepare", "checkpoint")
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What every outer fold runs. In `rivals`, a yardstick stands as its own name."""
+
+    steps: list[Any]
+    selector: SwarmSelector
+    scoring: str
+    rivals: dict[str, Any] = field(default_factory=dict)
+    sizes: tuple[int, ...] = ()
+    lasso_cv: Any = None
 
 
 @dataclass
@@ -22,121 +42,184 @@ class Outcome:
 
     features: list[Any]
     score: float
-    search_score: float
+    search_score: float = np.nan
     by_class: dict[str, dict[Any, float]] = field(default_factory=dict)
 
 
-def run_fold(
-    steps: list[Any],
-    selector: SwarmSelector,
-    X: Any,
-    y: Any,
-    groups: NDArray | None,
-    train: NDArray,
-    test: NDArray,
-) -> dict[str, Outcome]:
-    """Every method's outcome. Only ``transform``, ``predict`` and the scoring see `test` rows."""
-    X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
-    y_train, y_test, labels = y[train], y[test], column_labels(X)
-    for step in map(clone, steps):
-        X_train, X_test = step.fit_transform(X_train, y_train), step.transform(X_test)
-        labels = _labels_after(step, labels, X_train.shape[1])
+@dataclass
+class FoldResult:
+    """Each method's and each size's outcome, the `guess_scores`, and the selector's predictions."""
 
-    choices = _choose(selector, X_train, y_train, None if groups is None else groups[train])
-    outcomes = {}
-    for method, (mask, search_score) in choices.items():
-        model = selector.make_model(mask).fit(_safe_indexing(X_train, mask, axis=1), y_train)
-        held_out = _safe_indexing(X_test, mask, axis=1)
-        score = float(check_scoring(model, selector.scoring)(model, held_out, y_test))
-        features = list(dict.fromkeys(labels[j] for j in np.flatnonzero(mask)))
-        outcomes[method] = Outcome(features, score, search_score)
-        if selector.task_ == "classification" and y.ndim == 1:
-            outcomes[method].by_class = scores_by_class(model, held_out, y_test)
-    return outcomes
+    methods: dict[str, Outcome]
+    sizes: dict[int, Outcome]
+    guesses: list[float]
+    predictions: pd.DataFrame
 
 
-def _choose(selector: SwarmSelector, *training: Any) -> dict[str, tuple[Masks, float]]:
-    """Each method's mask and search score. All share the selector's inner folds and limits."""
-    search_to_the_end(selector, *training)
-    stopped_early = selector.stopped_ in ("time", "patience", "callback")
-    rival = clone(selector).set_params(
-        optimizer="random",
-        max_evaluations=selector.n_evaluations_ if stopped_early else selector.max_evaluations,
-        max_time=None,
-        patience=None,
-        callback=None,
-    )
-    search_to_the_end(rival, *training)
-    choices = {
-        "selector": (selector.support_, selector.search_score_),
-        "all features": (np.ones_like(selector.support_), np.nan),
-        "random search": (rival.support_, rival.search_score_),
-    }
-    if (plan := selector.plan(*training)).training is not None:  # none, for several targets
-        choices["filter"] = filter_choice(plan)
-    return choices
+class OuterFold:
+    """The selector's search on the `train` rows, and the methods that are set against it there.
+
+    Only ``transform``, ``predict`` and the scoring see the `test` rows.
+    """
+
+    def __init__(
+        self, contest: Contest, setup: Setup, train: NDArray, test: NDArray, seed: int
+    ) -> None:
+        self.contest, self.setup, self.seed = contest, setup, seed
+        self.train, self.test = np.sort(train), test  # sorted, for inner folds in time order
+        X_train, X_test = take(setup.X, self.train), take(setup.X, test)
+        self.labels = column_labels(setup.X)
+        for step in (seeded(step, seed) for step in contest.steps):
+            X_train = step.fit_transform(X_train, setup.y[self.train])
+            X_test, self.labels = step.transform(X_test), labels_after(step, self.labels, X_train)
+        self.X_train, self.X_test = X_train, X_test
+        self.selector = clone(contest.selector).set_params(random_state=seed)
+        self.plan = self.selector.plan_within(setup, self.train, X=X_train)
+        self.selector.fit_plan(self.plan)
+        self.model = self.plan.refit(self.selector.support_)
+        self.held_out = take(X_test, columns=self.selector.support_)
+
+    def score(self, model: Any, X: Any) -> float:
+        """A fitted model's score on `X`, which holds the test rows."""
+        params = self.selector.route(self.setup.params_of(self.test))[1]
+        scorer = check_scoring(model, self.selector.scoring)
+        return float(scorer(model, X, self.setup.y[self.test], **params))
+
+    def own_score(self) -> float:
+        """The selector's held-out score."""
+        return self.score(self.model, self.held_out)
+
+    def result(self) -> FoldResult:
+        """Run the rest of the contest."""
+        contest, selector, own = self.contest, self.selector, (self.model, self.held_out)
+        methods = {"selector": self._outcome(*own, selector.support_, selector.search_score_)}
+        for name, rival in contest.rivals.items():
+            outcome = self._yardstick(name) if isinstance(rival, str) else self._rival(rival)
+            if outcome is not None:
+                methods[name] = outcome
+        budget = max(selector.max_evaluations // max(len(contest.sizes), 1), 1)
+        sizes = {
+            size: self._search(
+                clone(selector).set_params(max_features=size, max_evaluations=budget)
+            )
+            for size in contest.sizes
+        }
+        guesses = guess_scores(self.setup, self.train, contest.scoring, self.score, *own)
+        rows = pd.DataFrame({"row": self.test, "y": _cells(self.setup.y[self.test])})
+        return FoldResult(methods, sizes, guesses, rows.join(predictions_of(*own)))
+
+    def _yardstick(self, name: str) -> Outcome | None:
+        selector = self.selector
+        if name == "all features":
+            return self._refit(self.plan, np.ones_like(selector.support_))
+        if name == "random search":
+            rival = clone(selector).set_params(max_time=None, patience=None, callback=None)
+            budget = selector.n_evaluations_
+            return self._search(rival.set_params(optimizer="random", max_evaluations=budget))
+        if not self.setup.plain_target:
+            return None
+        if name == "filter":
+            return self._refit(self.plan, *filter_choice(self.plan))
+        if self.contest.scoring == "own score":
+            return None
+        try:
+            folds = {"cv": self.contest.lasso_cv, "n_folds": 3, "seed": self.seed}
+            with warnings.catch_warnings(action="ignore"):
+                setup = self.setup.refold(self.train, X=self.X_train, **folds)
+                model, used = tuned_lasso(setup, self._weights())
+            return self._outcome(model, self.X_test, used)
+        except (AttributeError, TypeError, ValueError) as error:  # the model's table or score
+            warnings.warn(f"The lasso is left out of the assessment: {error}", stacklevel=2)
+            return None
+
+    def _rival(self, rival: Any) -> Outcome:
+        if isinstance(rival, SwarmSelector):
+            return self._search(clone(rival).set_params(random_state=self.seed, progress=False))
+        model = seeded(rival, self.seed)
+        *steps, last = pipeline_steps(model) if type(model) is Pipeline else [model]
+        if self.selector.prepare and ignores_names(model):
+            steps.insert(0, Preparer("standard"))
+        X, X_test, y, labels = self.X_train, self.X_test, self.setup.y[self.train], self.labels
+        for step in steps:
+            X, X_test = step.fit_transform(X, y), step.transform(X_test)
+            labels = labels_after(step, labels, X)
+        weighted = self._weights() is not None and has_fit_parameter(last, "sample_weight")
+        last.fit(X, y, **({"sample_weight": self._weights()} if weighted else {}))
+        used = np.atleast_2d(getattr(last, "coef_", np.ones(len(labels)))).any(axis=0)
+        if not set(self.labels).issuperset(labels):  # mixtures, which may need every column
+            labels, used = self.labels, np.ones(len(self.labels), bool)
+        return self._outcome(last, X_test, used, labels=labels)
+
+    def _search(self, selector: SwarmSelector) -> Outcome:
+        """Another search. It shares the plan, and with it the ranking, wherever it can."""
+        plan = self.plan
+        if any(repr(getattr(selector, n)) != repr(getattr(self.selector, n)) for n in _OF_THE_PLAN):
+            plan = selector.plan_within(self.setup, self.train, X=self.X_train)
+        selector.fit_plan(plan)
+        return self._refit(plan, selector.support_, selector.search_score_)
+
+    def _refit(self, plan: Plan, mask: Masks, search_score: float = np.nan) -> Outcome:
+        return self._outcome(plan.refit(mask), take(self.X_test, columns=mask), mask, search_score)
+
+    def _outcome(
+        self, model: Any, X: Any, used: NDArray, search_score: float = np.nan, labels: Any = None
+    ) -> Outcome:
+        labels = labels or self.labels
+        features = list(dict.fromkeys(labels[j] for j in np.arange(len(labels))[used]))
+        outcome = Outcome(features, self.score(model, X), search_score)
+        if self.setup.classify and self.setup.plain_target:
+            outcome.by_class = scores_by_class(self.setup.y[self.test], predictions_of(model, X))
+        return outcome
+
+    def _weights(self) -> NDArray | None:
+        return self.selector.route(self.setup.params_of(self.train))[0].get("sample_weight")
 
 
-def filter_choice(plan: Plan) -> tuple[Masks, float]:
-    """The ANOVA filter's mask over the user's columns, and its score on the plan's folds."""
-    data = plan.training
-    assert data is not None
-    strength = f_statistic(data.X, data.y, classify=data.classify)
-    mask, score = best_prefix(strength, plan.scorer, space=plan.space)
-    return plan.user_columns(mask), score
+def pipeline_steps(model: Any) -> list[Any]:
+    """The steps of a pipeline and of those inside it, or else the model alone."""
+    if not hasattr(model, "steps"):
+        return [] if model is None or model == "passthrough" else [model]
+    return [step for _, part in model.steps for step in pipeline_steps(part)]
 
 
-def search_to_the_end(selector: SwarmSelector, *training: Any) -> None:
-    """Fit, and pass on a Ctrl-C that the selector caught: half a search is not what was asked."""
-    if selector.fit(*training).stopped_ == "interrupt":
-        raise KeyboardInterrupt
-
-
-def scores_by_class(model: Any, X: Any, y: NDArray) -> dict[str, dict[Any, float]]:
-    """The recall, and the ROC-AUC against the rest, of each class that is in `y`."""
-    right = model.predict(X) == y
-    present = pd.unique(y)
-    scores = {"balanced accuracy": {label: right[y == label].mean() for label in present}}
-    respond = getattr(model, "predict_proba", None) or getattr(model, "decision_function", None)
+def predictions_of(model: Any, X: Any) -> pd.DataFrame:
+    """`predicted`, then `probability_<class>` or else `decision_<class>` for each class."""
+    if not hasattr(model, "predict"):
+        return pd.DataFrame(index=range(X.shape[0]))
+    predicted = model.predict(X)
+    frame = pd.DataFrame({"predicted": _cells(predicted)})
     settings = [value for value in model.get_params().values() if isinstance(value, str)]
-    pairwise = "ovo" in settings  # an SVM may respond for each pair of classes instead
-    if respond is not None and len(present) > 1 and not pairwise:
-        response = respond(X)
-        response = [-response, response] if response.ndim == 1 else response.T
-        of_class = dict(zip(model.classes_, response, strict=True))
+    if not hasattr(model, "classes_") or np.ndim(predicted) > 1:
+        return frame
+    if hasattr(model, "predict_proba"):
+        kind, response = "probability", model.predict_proba(X)
+    elif hasattr(model, "decision_function") and "ovo" not in settings:  # "ovo" is by pairs
+        kind, response = "decision", model.decision_function(X)
+        response = np.c_[-response, response] if response.ndim == 1 else response
+    else:
+        return frame
+    return frame.join(pd.DataFrame(response, columns=[f"{kind}_{c}" for c in model.classes_]))
+
+
+def response_to(label: Any, predictions: pd.DataFrame) -> pd.Series | None:
+    """How strongly each prediction points to one class, if the model says."""
+    return predictions.get(f"probability_{label}", predictions.get(f"decision_{label}"))
+
+
+def scores_by_class(y: NDArray, predictions: pd.DataFrame) -> dict[str, dict[Any, float]]:
+    """The recall, and the ROC-AUC against the rest, of each class that is in `y`."""
+    right, present = predictions["predicted"].to_numpy() == y, pd.unique(y)
+    scores = {"balanced accuracy": {label: right[y == label].mean() for label in present}}
+    if predictions.shape[1] > 1 and len(present) > 1:
+        responses = {label: response_to(label, predictions) for label in present}
         scores["ROC-AUC"] = {
-            label: roc_auc_score(y == label, of_class[label]) if label in of_class else 0.5
-            for label in present
+            label: 0.5 if response is None else roc_auc_score(y == label, response.to_numpy())
+            for label, response in responses.items()
         }
     return scores
 
 
-def column_labels(X: Any) -> list[Any]:
-    """A table's column names, or else its positions."""
-    if isinstance(X, pd.DataFrame):
-        return X.columns.tolist()
-    return list(range(X.shape[1])) if X.ndim == 2 else []
-
-
-def _labels_after(step: Any, labels: list[Any], width: int) -> list[Any]:
-    """The user's column behind each output of a step. A mixture of columns keeps its own name."""
-    if hasattr(step, "source_"):
-        return [labels[j] for j in step.source_]
-    inputs = getattr(step, "feature_names_in_", [f"x{j}" for j in range(len(labels))])
-    try:
-        outputs = step.get_feature_names_out()
-    except AttributeError:
-        return labels if width == len(labels) else [f"output {j}" for j in range(width)]
-    label_of = dict(zip(inputs, labels, strict=True))
-    return [label_of.get(_input_named_in(name, label_of), name) for name in outputs]
-
-
-def _input_named_in(output: str, inputs: dict[str, Any]) -> str | None:
-    """Find 'site' in 'encoder__site_north', as scikit-learn's transformers name their outputs."""
-    parts = output.split("__")
-    for start in range(len(parts)):
-        words = "__".join(parts[start:]).removeprefix("missingindicator_").split("_")
-        for end in range(len(words), 0, -1):
-            if (name := "_".join(words[:end])) in inputs:
-                return name
-    return None
+def _cells(values: Any) -> Any:
+    """One cell per row, even for several targets or a survival time with its event."""
+    values = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
+    return values if values.ndim == 1 and not values.dtype.names else values.tolist()

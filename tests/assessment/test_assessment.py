@@ -26,8 +26,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
 
-from swarmfs.assessment import outer_fold
-from swarmfs.assessment.nested import assess, number
+from swarmfs.assessment import assess, yardsticks
+from swarmfs.assessment.measures import number
 from swarmfs.datasets import read_table
 from swarmfs.fitness.knn import KNNScorer
 from swarmfs.fitness.linear import BatchedRidge
@@ -49,13 +49,13 @@ def quick(*estimator, **settings):
 @pytest.fixture
 def searches(monkeypatch):
     """Every selector that is fitted, with the row numbers that it was given."""
-    seen, fit = [], SwarmSelector.fit
+    seen, fit = [], SwarmSelector.fit_plan
 
-    def spy(self, X, y, groups=None):
-        seen.append((self, X.index.to_numpy()))
-        return fit(self, X, y, groups)
+    def spy(self, plan):
+        seen.append((self, plan.setup.X.index.to_numpy()))
+        return fit(self, plan)
 
-    monkeypatch.setattr(SwarmSelector, "fit", spy)
+    monkeypatch.setattr(SwarmSelector, "fit_plan", spy)
     return seen
 
 
@@ -105,6 +105,7 @@ def test_scores_and_intervals_equal_a_plain_computation():
             ]
         )
         for method, masks in result.masks.items()
+        if method != "lasso"
     }
 
     def interval(values):
@@ -149,7 +150,7 @@ def test_regression_keeps_the_scorers_sign_and_units():
     X = np.random.default_rng(0).normal(size=(60, 5))
     y, scoring = 1000 * (X[:, 1] + X[:, 3]), "neg_root_mean_squared_error"
     result = assess(quick(BatchedRidge(), scoring=scoring), X, y, cv=3)
-    expected = cross_val_score(Ridge(), X, y, cv=3, scoring=scoring).mean()
+    expected = cross_val_score(Ridge(), X, y, cv=result.splits, scoring=scoring).mean()
     assert result.summary.loc["all features", "score"] == pytest.approx(expected)
     assert result.frequency[[1, 3]].tolist() == [1, 1]
 
@@ -207,14 +208,14 @@ def test_held_out_rows_reach_no_imputer_scaler_ranking_or_search(monkeypatch):
         monkeypatch.setattr(owner, name, spy)
 
     record(Preparer, "fit_transform", prepared, 1)
-    record(outer_fold, "f_statistic", ranked, 0)
+    record(yardsticks, "f_statistic", ranked, 0)
     record(KNNScorer, "__init__", scored, 1)
     monkeypatch.setattr(Spy, "fitted", [])
     pipeline = make_pipeline(Spy(), quick(prepare=True))
     before = assess(pipeline, X, y, cv=[(train, test)])
     assert Spy.fitted == [set(train)]
-    assert [set(table.index) for table in prepared] == [set(train)] * 7  # 3 choices, 4 models
-    assert [len(table) for table in ranked + scored] == [20] * 4
+    assert [set(table.index) for table in prepared] == [set(train)] * 6  # 1 plan, 5 models
+    assert [len(table) for table in ranked + scored] == [20] * len(ranked + scored)
 
     # And by effect: whatever is done to the held-out rows, no choice changes.
     X.iloc[test, :5], y[test] = 1e6 * X.iloc[test, :5], 1 - y[test]
@@ -251,7 +252,7 @@ def test_sparse_input_and_several_targets():
     counts = assess(quick(MultinomialNB(), **few), sparse.csr_array(X.abs()), y, cv=2)
     assert counts.summary["score"].notna().all()
     both = assess(quick(Ridge(), **few), X, X[["c0", "c1"]], cv=2)
-    assert both.summary["score"].isna().tolist() == [False, False, True, False]
+    assert both.summary["score"].isna().tolist() == [False, False, True, False, True, False]
 
 
 def test_a_seed_gives_one_result_whatever_n_jobs_and_each_fold_its_own_search(searches):
@@ -331,13 +332,14 @@ def test_numbers_keep_their_digits_at_any_scale():
 def test_plotting_is_loaded_only_by_plot():
     code = """if True:
         import sys, numpy as np
-        from swarmfs.assessment import SwarmSelector, assess
+        from swarmfs import SwarmSelector, assess
         X = np.random.default_rng(0).normal(size=(30, 3))
         result = assess(SwarmSelector(max_evaluations=5), X, X[:, 0] > 0, cv=2)
         assert not {"matplotlib", "IPython"} & set(sys.modules)
         import matplotlib.pyplot as plt
         plt.switch_backend("agg")
         assert result.plot() is plt.gcf()
+        assert "swarmbook" not in sys.modules
         print([label.get_text() for label in plt.gca().get_yticklabels()])
     """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

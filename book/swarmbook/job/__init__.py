@@ -1,6 +1,5 @@
-"""The main job, as ``notebooks/select_features.ipynb`` runs it: a table in, a subset out."""
+"""The main job's parameters, files and report, and the use of its panel on new rows."""
 
 from swarmbook.job.inputs import read_input
-from swarmbook.job.run import Job
 
-__all__ = ["Job", "read_input"]
+__all__ = ["read_input"]

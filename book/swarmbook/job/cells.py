@@ -1,13 +1,19 @@
 """Showing a job's text, tables and errors in its notebook."""
 
+import warnings
+from typing import Any
+
 import pandas as pd
 from IPython.core.getipython import get_ipython
+from matplotlib.figure import Figure
 
 from swarmbook.display.notebook import escape, markdown, table
-from swarmbook.job.report import SHOWN
+from swarmbook.display.style import show
+from swarmbook.job.figures import ALT
+from swarmbook.job.wording import SHOWN
 
 
-def say(*blocks: str | list[str] | pd.DataFrame, bold: bool = False) -> None:
+def say(*blocks: str | list[str] | pd.DataFrame | None, bold: bool = False) -> None:
     """Display paragraphs, lists and tables of plain text. None of it is read as Markdown."""
     parts = []
     for block in blocks:
@@ -15,14 +21,36 @@ def say(*blocks: str | list[str] | pd.DataFrame, bold: bool = False) -> None:
             parts.append(f"**{escape(block)}**" if bold else escape(block))
         elif isinstance(block, list):
             parts.append("\n".join(f"- {escape(line)}" for line in block))
-        else:
+        elif block is not None:
             parts.append(table(block[:SHOWN].map(escape).rename(columns=escape)))
             if len(block) > SHOWN:
                 parts.append(f"The report lists all {len(block):,}.")
     markdown("\n\n".join(filter(None, parts)))
 
 
-def shorten_errors() -> None:
-    """Show an error's message without its traceback. ``%xmode Context`` brings that back."""
+def show_figures(figures: dict[str, Figure], *names: str) -> None:
+    """Display those of the named figures that there are."""
+    if found := [name for name in names if name in figures]:
+        show(*(figures[name] for name in found), alt=[ALT[name] for name in found])
+
+
+def start_afresh(*results: str) -> list[str]:
+    """Forget the last run's `results`, so that after an error no later cell can use them.
+
+    From here on an error shows only its message (``%xmode Context`` brings the traceback back),
+    and warnings go into the list that is returned.
+    """
+    notes: list[str] = []
+
+    def note(message: Any, category: type[Warning], *_: Any) -> None:
+        # One of a kind: they differ from fold to fold in detail.
+        is_new = not any(each[:30] == str(message)[:30] for each in notes)
+        if is_new and issubclass(category, UserWarning | RuntimeWarning):
+            notes.append(str(message))
+
     if (shell := get_ipython()) is not None:
         shell.InteractiveTB.set_mode("Minimal")
+        shell.drop_by_id({name: shell.user_ns.get(name) for name in results})
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = note
+    return notes

@@ -1,17 +1,16 @@
-"""What a report adds to the assessment: substitutes for each feature, and a cohort's score."""
+"""What a report adds to the assessment: substitutes, error rates, and a cohort's score."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import bootstrap
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils import gen_batches
 
 from swarmfs.assessment.measures import plausible
-from swarmfs.datasets import Table
 from swarmfs.optimizers.filters import centred
-from swarmfs.selector.folds import group_codes
 from swarmfs.selector.prepare import numeric_columns
 
 N_RESAMPLES = 1000
@@ -38,14 +37,40 @@ def substitutes(X: pd.DataFrame, chosen: list[str], n: int = 3) -> dict[str, dic
     return found
 
 
+def class_rates(predictions: pd.DataFrame, groups: Any = None) -> pd.DataFrame:
+    """Each class's sensitivity and specificity against the rest, with 95% intervals.
+
+    An interval is the exact binomial one, widened by resampling the groups if there are any.
+    """
+    y, said, rates = predictions["y"].to_numpy(), predictions["predicted"].to_numpy(), {}
+    subjects = np.arange(len(y)) if groups is None else np.asarray(groups)
+    one_class_each = (pd.Series(y).groupby(subjects).nunique() == 1).all()
+    for label in np.unique(y).tolist():
+        right = pd.Series((said == label) == (y == label))
+        for name, rows in ("sensitivity", y == label), ("specificity", y != label):
+            counts = right[rows].groupby(subjects[rows]).agg(["sum", "size"]).to_numpy().T
+            rate = low = high = right[rows].mean()
+            if 1 < counts.shape[1] < rows.sum():
+                settings = {"paired": True, "method": "percentile", "batch": 100, "rng": 0}
+                found = bootstrap(counts, _share, n_resamples=N_RESAMPLES, **settings)
+                low, high = found.confidence_interval
+            n = counts.shape[1] if one_class_each else rows.sum()
+            rates[label, name] = plausible(rate, low, high, "recall", n)
+    return pd.DataFrame(rates, index=["score", "low", "high"]).T.dropna()
+
+
+def _share(right: np.ndarray, total: np.ndarray, axis: int) -> np.ndarray:
+    return right.sum(axis) / total.sum(axis)
+
+
 def cohort_score(
-    model: Any, X: pd.DataFrame, cohort: Table, scoring: str, seed: int
+    model: Any, X: pd.DataFrame, y: np.ndarray, groups: pd.Series | None, scoring: str
 ) -> list[float]:
-    """A fitted model's score on the cohort, and a 95% bootstrap interval over its subjects."""
-    scorer, y = get_scorer(scoring), cohort.y.to_numpy()
+    """A fitted model's score on new rows, and a 95% bootstrap interval over their subjects."""
+    scorer = get_scorer(scoring)
     replay = (_ReplayedClassifier if hasattr(model, "classes_") else _Replayed)(model, X)
-    subjects = np.arange(len(y)) if cohort.groups is None else group_codes(cohort.groups)
-    n, rng, scores = subjects.max() + 1, np.random.default_rng(seed), []
+    subjects = np.arange(len(y)) if groups is None else pd.factorize(groups)[0]
+    n, rng, scores = subjects.max() + 1, np.random.default_rng(0), []
     for _ in range(N_RESAMPLES):
         rows = np.repeat(np.arange(len(y)), rng.multinomial(n, np.full(n, 1 / n))[subjects])
         if hasattr(model, "classes_") and len(set(y[rows])) < len(set(y)):
@@ -68,7 +93,15 @@ class _Replayed(BaseEstimator):
 class _ReplayedClassifier(ClassifierMixin, _Replayed):
     def __init__(self, model: Any, X: pd.DataFrame) -> None:
         super().__init__(model, X)
-        self.classes_, self.probabilities_ = model.classes_, model.predict_proba(X)
+        self.classes_ = model.classes_
+        for method in "predict_proba", "decision_function":
+            if hasattr(model, method):
+                setattr(self, method, _replaying(getattr(model, method)(X), method))
 
-    def predict_proba(self, rows: np.ndarray) -> np.ndarray:
-        return self.probabilities_[rows]
+
+def _replaying(response: np.ndarray, name: str) -> Any:
+    def respond(rows: np.ndarray) -> np.ndarray:
+        return response[rows]
+
+    respond.__name__ = name  # by which a scorer knows what it was given
+    return respond

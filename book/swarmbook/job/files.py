@@ -1,31 +1,32 @@
 """Writing a job's files without losing an earlier run's, or making a formula of a name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from swarmfs.datasets import Table
 
-FILES = ("summary.txt", "report.html", "subset.json", "reduced.csv", "reduced.parquet")
 _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.,]*$))")
 
 
 class OutputFolder:
-    """A folder for `FILES`. It is checked now, so that no search ends with nowhere to write.
+    """A folder for the files `names`, kept from other runs until they are written.
 
-    `inputs` are the files that the job reads; none may be among those that it writes.
+    It is checked now, so that no search ends with nowhere to write. `inputs` are the files that
+    the job reads; none may be among those that it writes.
     """
 
-    def __init__(self, path: Any, inputs: Iterable[Any] = ()) -> None:
-        self.path = Path(str(path)).expanduser().absolute()
+    def __init__(self, path: Any, names: Collection[str], inputs: Iterable[Any] = ()) -> None:
+        self.path, self.names = Path(str(path)).expanduser().absolute(), names
         for source in (Path(str(each)).expanduser() for each in inputs):
-            written = (self.path / name for name in FILES)
-            if source.is_file() and any(f.exists() and f.samefile(source) for f in written):
+            if source.is_file() and any((self.path / n).samefile(source) for n in self._present()):
                 raise ValueError(
                     f"The input {source.name} is in output_dir, under a name that this run would "
                     "write. Choose another output_dir."
@@ -35,18 +36,24 @@ class OutputFolder:
             TemporaryDirectory(dir=self.path).cleanup()
         except OSError as error:
             raise ValueError(f"Cannot write to output_dir {str(path)!r}: {error}.") from None
+        # A singleton, so that a notebook that failed halfway can run again in the same kernel.
+        self.lock = FileLock(self.path / ".lock", timeout=0, is_singleton=True)
+        self._claim()
 
     def write(self, contents: Mapping[str, bytes]) -> None:
         """Write all the files or none. Earlier ones move to `place_for_earlier`."""
-        with TemporaryDirectory(prefix=".writing-", dir=self.path) as draft:
-            for name, content in contents.items():
-                Path(draft, name).write_bytes(content)
-            moves = [(Path(draft, name), self.path / name) for name in contents]
+        self._claim()
+        with ExitStack() as finish:
+            finish.callback(self.lock.release, force=True)
+            draft = Path(finish.enter_context(TemporaryDirectory(None, ".writing-", self.path)))
+            moves = [(draft / str(i), self.path / name) for i, name in enumerate(contents)]
+            for (file, _), content in zip(moves, contents.values(), strict=True):
+                file.write_bytes(content)
             if (earlier := self.place_for_earlier()) is not None:
-                earlier.mkdir(parents=True)
                 moves[:0] = [(self.path / name, earlier / name) for name in self._present()]
             with ExitStack() as undo:  # on Windows, a file that is open in Excel cannot move
                 for source, destination in moves:
+                    destination.parent.mkdir(parents=True, exist_ok=True)
                     undo.callback(source.rename(destination).rename, source)
                 undo.pop_all()
 
@@ -55,8 +62,17 @@ class OutputFolder:
         taken = [int(each.name) for each in self.path.glob("earlier/*") if each.name.isdecimal()]
         return self.path / "earlier" / str(max(taken, default=0) + 1) if self._present() else None
 
+    def _claim(self) -> None:
+        try:
+            self.lock.acquire()
+        except Timeout:
+            raise RuntimeError(
+                f"Another run is using the output_dir {str(self.path)!r}. Choose another, or wait "
+                "for that run to end. If it failed in JupyterLab, shut its kernel down."
+            ) from None
+
     def _present(self) -> list[str]:
-        return [name for name in FILES if (self.path / name).exists()]
+        return [name for name in self.names if (self.path / name).exists()]
 
 
 def reduced_table(table: Table, features: list[str]) -> pd.DataFrame:
@@ -68,6 +84,15 @@ def reduced_table(table: Table, features: list[str]) -> pd.DataFrame:
     numbers = frame.select_dtypes(float)
     whole = (numbers.isna() | ((numbers % 1 == 0) & (numbers.abs() < 2**53))).all()
     return frame.astype(dict.fromkeys(whole.index[whole], "Int64"))
+
+
+def predictions_csv(predictions: pd.DataFrame, table: Table) -> bytes:
+    """Predictions for a table's rows, each after its identifiers and group."""
+    rows = predictions["row"] if "row" in predictions else np.arange(len(predictions))
+    names = [part for part in (table.identifiers, table.groups) if part is not None and part.size]
+    parts = [part.iloc[rows].reset_index(drop=True) for part in names]
+    frame = pd.concat([*parts, predictions], axis=1)
+    return spreadsheet_csv(frame.loc[:, ~frame.columns.duplicated(keep="last")])
 
 
 def spreadsheet_csv(frame: pd.DataFrame) -> bytes:

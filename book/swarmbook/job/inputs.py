@@ -8,6 +8,12 @@ import pandas as pd
 from swarmbook.job.parameters import USE_RAW, flag, is_blank, items, read_as, whole
 from swarmfs.datasets import Table, load_dataset, read_table
 
+# The notebooks' parameters that are options of `read_table`.
+READING = (
+    *("target", "groups", "samples", "sheet", "transpose", "header", "decimal", "encoding"),
+    *("missing", "drop", "features", "text", "group_pattern", "skip_lines", "skip_unlabelled"),
+)
+
 
 def read_input(data: Any, **options: Any) -> Table:
     """Load a data set by name, or read a file with `read_table`'s options as papermill gives them.
@@ -20,19 +26,17 @@ def read_input(data: Any, **options: Any) -> Table:
     """
     if is_blank(data):
         raise ValueError("data must be the name of a data set or the path of a file.")
-    options = {
-        name: _option(name, value)
-        for name, value in options.items()
-        if not is_blank(value) or (name == "missing" and value)  # "none" may mark a missing cell
-    }
+    options = _options(options)
     path = Path(str(data)).expanduser()
     if not (path.is_file() or path.suffix or path.name != str(data)):
-        if options:
+        table = load_dataset(str(data))
+        own = {"target": table.y.name, "groups": getattr(table.groups, "name", None)}
+        if refused := [name for name, value in options.items() if value != own.get(name)]:
             raise ValueError(
-                f"{', '.join(options)} can be given only with a file, and there is no file "
-                f"{str(data)!r}. A named data set is ready as it is."
+                f"{', '.join(refused)} can be given only with a file, and there is no file "
+                f"{str(data)!r} in {str(Path.cwd())!r}. A named data set is ready as it is."
             )
-        return load_dataset(str(data))
+        return table
 
     table = read_table(path, **options)
     for role in ("target", "groups"):
@@ -40,6 +44,14 @@ def read_input(data: Any, **options: Any) -> Table:
             raise ValueError(f"{role}={options[role]} may mean the column {meant[0]!r}. {USE_RAW}")
     table.require_groups()
     return table
+
+
+def _options(given: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: _option(name, value)
+        for name, value in given.items()
+        if not is_blank(value) or (name == "missing" and value)  # "none" may mark a missing cell
+    }
 
 
 def _option(name: str, value: Any) -> Any:
@@ -60,24 +72,16 @@ def _key(value: Any) -> str | int:
     return value if type(value) is int else str(value)
 
 
-def read_cohort(path: Any, table: Table, classify: bool, sheet: Any = None) -> Table:
-    """Read a second table with the columns of `table`, and check that it is a second one."""
-    cohort = read_table(str(path), like=table, sheet=None if is_blank(sheet) else _key(sheet))
-    if classify and (unseen := set(cohort.y) - set(table.y)):
+def read_cohort(path: Any, table: Table, classify: bool, **options: Any) -> Table:
+    """Read new rows with some or all of the columns of `table`, and note any that are not new."""
+    cohort = read_table(str(path), like=table, **_options(options))
+    if classify and cohort.y is not None and (unseen := set(cohort.y) - set(table.y)):
         raise ValueError(
             f"{cohort.name} has classes that {table.name} lacks, so no model can predict them: "
             f"{sorted(unseen, key=str)[:10]}."
         )
-    rows, known = (pd.util.hash_pandas_object(each.X, index=False) for each in (cohort, table))
-    # Where a table's own rows repeat, as with a few yes-or-no columns, a match means nothing.
-    copies = int(rows.isin(known).sum()) if known.nunique() > 0.9 * len(known) else 0
-    if copies > len(rows) / 2:
-        raise ValueError(
-            f"{cohort.name} is no external cohort: {copies:,} of its {len(rows):,} rows are also "
-            f"in {table.name}."
-        )
-    if copies:
-        cohort.notes.append(f"Rows also in {table.name}, which flatter the score: {copies:,}.")
+    if copies := n_copies(cohort, table):
+        cohort.notes.append(f"Rows also in {table.name}, which flatter any score: {copies:,}.")
     if cohort.groups is not None and table.groups is not None:
         both = set(cohort.groups) & set(table.groups)
         if both:
@@ -86,3 +90,12 @@ def read_cohort(path: Any, table: Table, classify: bool, sheet: Any = None) -> T
                 "are the same subjects, the score is too high."
             )
     return cohort
+
+
+def n_copies(cohort: Table, table: Table) -> int:
+    """How many of the cohort's rows are also in the table."""
+    pair = cohort.X, table.X[cohort.X.columns]
+    rows, known = (pd.util.hash_pandas_object(X, index=False) for X in pair)
+    # Where a table's own rows repeat, as with a few yes-or-no columns, a match means nothing.
+    varied = known.nunique() > 0.9 * len(known) and cohort.X.shape[1] > 2
+    return int(rows.isin(known).sum()) if varied else 0

@@ -1,9 +1,10 @@
 """A job's results in words and tables, for the notebook, the summary and the HTML report."""
 
+import base64
 import json
 import logging
-import textwrap
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -11,68 +12,122 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from swarmbook.display.style import png
-from swarmbook.job import Job, selection
-from swarmbook.job.files import OutputFolder, reduced_table, spreadsheet_csv
-from swarmfs.assessment.nested import number, numbers
-from swarmfs.datasets import Table
-from swarmfs.selector.prepare import numeric_columns
+from swarmbook.job import figures, methods
+from swarmbook.job.evidence import class_rates, substitutes
+from swarmbook.job.files import OutputFolder, predictions_csv, reduced_table, spreadsheet_csv
+from swarmbook.job.panel import FORMAT_VERSION, Panel, with_own_labels
+from swarmbook.job.settings import DECISIVE, Settings
+from swarmbook.job.wording import (
+    SHOWN,
+    describe,
+    intervals,
+    left_out,
+    plain_text,
+    side_by_side,
+    some,
+)
+from swarmfs import SwarmSelector
+from swarmfs.assessment import Assessment
+from swarmfs.assessment.measures import number
+from swarmfs.assessment.yardsticks import filter_choice
+from swarmfs.optimizers import DEFAULT_OPTIMIZER
 
-SHOWN = 30  # features listed before the rest are folded away
+FILES = (
+    *("summary.txt", "report.html", "methods.txt", "parameters.json", "reduced.csv"),
+    *("reduced.parquet", "held_out_predictions.csv", "external_predictions.csv", "subset.json"),
+    *(f"figures/{name}.{kind}" for name in figures.ALT for kind in ("svg", "pdf")),
+)
 
 
-@dataclass
 class Report:
-    """Plain text and tables of text. Each medium escapes them in its own way."""
+    """Plain text and tables of text. Each medium escapes them in its own way.
 
-    job: Job
+    `selector` and `other` are fitted, one for each value of `size`, and `result` assesses them.
+    `notes` are the warnings raised on the way.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        selector: SwarmSelector,
+        other: SwarmSelector,
+        result: Assessment,
+        notes: Sequence[str] = (),
+    ) -> None:
+        _require_one_run(selector, result)
+        self.settings, self.selector, self.result = settings, selector, result
+        self.table = table = settings.table
+        self.notes = [*left_out(table), *table.notes, *notes]
+        self.features = table.X.columns[selector.support_].tolist()
+        self.other_panel = f"{other.size} panel"
+        self.other_features = table.X.columns[other.support_].tolist()
+        plan = selector.plan(table.X, settings.y, settings.groups)
+        self.filter_features = table.X.columns[filter_choice(plan)[0]].tolist()
+        self.substitutes = substitutes(table.X, self.features)
+        is_named = repr(selector.estimator) == repr(settings.estimator)
+        self.model = settings.model if is_named else repr(selector.estimator)
+
+        scored = result.scoring, settings.positive
+        self.panel = Panel(table, self.features, selector.make_model(), *scored)
+        self.predictions = with_own_labels(result.predictions, table.y, *scored)
+        self.cohort, self.cohort_scores = settings.cohort, None
+        if self.cohort is not None:
+            self.cohort_predictions = self.panel.predict(self.cohort)
+        if self.cohort is not None and self.cohort.y is not None:
+            scores = {"chosen features": self.panel.score(self.cohort)}
+            for name, mask in (
+                (self.other_panel, other.support_),
+                ("all features", other.support_ | True),
+            ):
+                if set(names := table.X.columns[mask].tolist()) <= set(self.cohort.X):
+                    panel = Panel(table, names, selector.make_model(mask), *scored)
+                    scores[name] = panel.score(self.cohort)
+            self.cohort_scores = pd.DataFrame(scores, index=["score", "low", "high"]).T
+        self.figures = {
+            **figures.plot_assessment(result),
+            **figures.plot_predictions(self.predictions, settings.classify, settings.positive),
+            "frequency": figures.plot_frequency(result, self.features),
+            "convergence": figures.plot_convergence(selector),
+            "front": figures.plot_front(selector),
+        }
 
     def data(self) -> str:
         """What was read."""
-        return describe(self.job.table, self.job.classify)
+        text = describe(self.table, self.settings.classify)
+        if not self.settings.y.equals(self.table.y):
+            text += f" The {self.result.scoring} score is that of class {self.settings.positive!r}."
+        return text
 
-    def notes(self) -> list[str]:
-        """What a reader should know before trusting the numbers."""
-        return [*self.job.table.notes, *self.job.notes]
-
-    def left_out(self) -> list[str]:
-        """The columns that were no candidates, by reason."""
-        reasons = pd.Series(self.job.table.left_out, dtype=str)
-        return [
-            f"Left out ({why}): {some(names.index)}." for why, names in reasons.groupby(reasons)
+    def answer(self) -> list[str]:
+        """Both panels, each with its own held-out score."""
+        scores, name = intervals(self.result.summary), self.result.score_name
+        lines = [
+            f"Chosen: {len(self.features):,} of {self.table.X.shape[1]:,} features for "
+            f"{self.model}, with held-out {name} {scores['selector']}: {some(self.features)}."
         ]
-
-    def search(self) -> str:
-        """What the search chose."""
-        job, selector = self.job, self.job.selector
-        return (
-            f"The search ({selector.optimizer}, {selector.n_evaluations_:,} evaluations of "
-            f"{job.model_name}) chose {len(job.features):,} of {job.table.X.shape[1]:,} features."
-        )
+        if self.other_panel in scores:
+            lines.append(
+                f"The {self.other_panel} has {len(self.other_features):,}, with "
+                f"{scores[self.other_panel]}: {some(self.other_features)}."
+            )
+        return lines
 
     def reading(self) -> list[str]:
         """What the assessment means, after its verdict."""
-        job, result = self.job, self.job.assessment
-        mine = result.summary.loc["selector"]
-        folds = f"{len(result.splits)} outer folds"
-        if job.table.groups is not None:
-            folds += f" grouped by {job.table.groups.name!r}"
-        above = "clearly better" if job.gain_over_guess.low > 0 else "not clearly better"
-        against = {
-            method: ("a clear gain" if low > 0 else "a clear loss" if high < 0 else "no clear gain")
-            + f" ({number(gain, '+')})"
-            for method, (gain, low, high, _) in result.differences.iterrows()
-        }
+        result, groups = self.result, self.table.groups
+        mine, against = result.summary.loc["selector"], defaultdict(list)
+        for method, (gain, low, high, _) in result.differences.dropna(how="all").iterrows():
+            if method not in ("all features", "no features", self.other_panel):
+                clear = "is clearly ahead of" if low > 0 else "is clearly behind"
+                kind = clear if low > 0 or high < 0 else "does not clearly differ from"
+                against[kind].append(f"{method} ({number(gain, '+')})")
+        clauses = [f"It {kind} {', '.join(names)}." for kind, names in against.items()]
+        grouped = "" if groups is None else f", grouped by {groups.name!r}"
         lines = [
-            f"The {result.score_name} to report is {number(mine['score'])} (95% interval "
-            f"{number(mine['low'])} to {number(mine['high'])}, nested cross-validation with "
-            f"{folds}). That is {above} than using no features, which scores {number(job.guess)}.",
-            f"Against the filter the selector shows {against['filter']}; against random search, "
-            f"{against['random search']}.",
-            f"In the outer folds the search's own score averaged {number(mine['search_score'])}, "
-            f"a gap of {number(result.gap['selector'], '+')}. Do not report the search's score.",
+            " ".join([result.against_chance, *clauses]),
+            f"Report the held-out score ({len(result.splits)} outer folds{grouped}), never the "
+            "search score.",
         ]
         if mine["low"] == mine["high"]:
             lines.append("Every fold scored the same, so the interval is too narrow to trust.")
@@ -81,144 +136,149 @@ class Report:
                 f"Stability is low ({mine['stability']:z.2f}): other rows or another seed give "
                 "other features. Do not read the list as the features that matter."
             )
-        if result.differences.loc["filter", "difference"] < -abs(mine["score"]) / 100:
-            lines.append(f"The filter scored higher. Its subset is {some(job.filter_features)}.")
+        if result.differences["difference"].get("filter", 0) < -abs(mine["score"]) / 100:
+            lines.append(f"The filter scored higher. Its subset is {some(self.filter_features)}.")
         return lines
-
-    def features(self) -> pd.DataFrame:
-        """The chosen features, those that most folds chose first."""
-        job, result = self.job, self.job.assessment
-        counts = result.masks["selector"][job.features].sum()
-        rows = [
-            (
-                name,
-                "always kept" if name in (job.selector.keep or ()) else f"{n} of {len(job.splits)}",
-                ", ".join(f"{other} ({r:.2f})" for other, r in job.substitutes[name].items()),
-            )
-            for name, n in counts.sort_values(ascending=False, kind="stable").items()
-        ]
-        return pd.DataFrame(rows, columns=["feature", "chosen in folds", "closest substitutes (r)"])
 
     def scores(self) -> pd.DataFrame:
         """The assessment's summary."""
-        summary = self.job.assessment.summary
+        summary = self.result.summary.dropna(subset="score")
         table = {
             "features": summary["n_features"].map("{:,.0f}".format),
-            f"held-out {self.job.assessment.score_name}": _intervals(summary),
+            f"held-out {self.result.score_name}": intervals(summary),
             "search score": summary["search_score"].map(number, na_action="ignore"),
             "stability": summary["stability"].map("{:z.2f}".format, na_action="ignore"),
         }
         return pd.DataFrame(table).astype(object).fillna("–").reset_index()
 
+    def sizes(self) -> pd.DataFrame | None:
+        """The held-out score at each size, in one row."""
+        scores = self.result.by_size["score"].map(number).rename(self.result.score_name)
+        return None if scores.empty else scores.to_frame().T.reset_index(names="most features")
+
     def differences(self) -> pd.DataFrame:
-        """The selector's paired gain over each rival."""
-        gains = _intervals(self.job.assessment.differences, "+")
+        """The selector's paired gain over each method that uses features."""
+        gains = intervals(self.result.differences.drop("no features").dropna(how="all"), "+")
         return pd.DataFrame({"selector minus": gains.index, "difference": gains.to_numpy()})
 
     def class_scores(self) -> pd.DataFrame | None:
         """Balanced accuracy and ROC-AUC, for classes."""
-        scores = self.job.assessment.class_scores
-        if scores.empty:
-            return None
-        return _intervals(scores).unstack(sort=False).reset_index(names="method")
+        return side_by_side(self.result.class_scores, "method") if self.settings.classify else None
 
-    def cohort(self) -> tuple[list[str], pd.DataFrame] | None:
-        """Sentences on the external cohort, and its scores."""
-        job = self.job
-        if job.cohort is None or job.cohort_scores is None:
+    def rates(self) -> pd.DataFrame | None:
+        """Each class's sensitivity and specificity on held-out rows."""
+        if not self.settings.classify:
             return None
-        unit = "rows" if job.cohort.groups is None else "groups"
-        method = (
-            f"The model was fitted on all of {job.table.name}. The 95% intervals come from "
+        groups = self.table.groups
+        groups = None if groups is None else groups.iloc[self.predictions["row"]]
+        return side_by_side(class_rates(self.predictions, groups), "class")
+
+    def chosen(self) -> pd.DataFrame:
+        """The chosen features, those that most folds chose first."""
+        counts, n_folds = (
+            self.result.masks["selector"][self.features].sum(),
+            len(self.result.splits),
+        )
+        rows = [
+            (
+                name,
+                "always kept" if name in (self.selector.keep or ()) else f"{n} of {n_folds}",
+                ", ".join(f"{other} ({r:.2f})" for other, r in self.substitutes[name].items()),
+            )
+            for name, n in counts.sort_values(ascending=False, kind="stable").items()
+        ]
+        return pd.DataFrame(rows, columns=["feature", "chosen in folds", "closest substitutes (r)"])
+
+    def coefficients(self) -> pd.DataFrame | None:
+        """A linear model's coefficients."""
+        found = self.panel.coefficients()
+        return None if found is None else found.map(number).reset_index(names="feature")
+
+    def external(self) -> tuple[list[str], pd.DataFrame | None]:
+        """Sentences on the external cohort, and its scores."""
+        if self.cohort is None:
+            return [], None
+        lines = [f"External cohort {describe(self.cohort, self.settings.classify)}"]
+        if self.cohort_scores is None:
+            return [*lines, "It has no target. See external_predictions.csv."], None
+        unit = "rows" if self.cohort.groups is None else "groups"
+        lines.append(
+            f"The model was fitted on all of {self.table.name}. The 95% intervals come from "
             f"resampling the cohort's {unit}."
         )
-        scores = _intervals(job.cohort_scores).rename(job.assessment.score_name)
-        lines = [describe(job.cohort, job.classify), method, *job.cohort.notes]
-        return lines, scores.rename_axis("model on").reset_index()
+        scores = intervals(self.cohort_scores).rename(self.result.score_name)
+        return lines + self.cohort.notes, scores.rename_axis("model on").reset_index()
 
-    def settings(self) -> dict[str, Any]:
-        """What it takes to run the job again."""
-        job, table = self.job, self.job.table
-        given = job.selector.get_params()
-        limits = ("max_evaluations", "min_features", "max_features", "keep", "feature_groups")
-        return {
-            "data": table.name,
+    def parameters(self) -> dict[str, Any]:
+        """The values that make the main notebook repeat this run."""
+        settings, own, table = self.settings, self.selector.get_params(), self.table
+        given = {name: settings.given[name] for name in DECISIVE}
+        optimizer = given["optimizer"] or DEFAULT_OPTIMIZER
+        is_given = own["optimizer"] is settings.optimizer
+        limits = "max_evaluations", "min_features", "max_features", "keep", "feature_groups"
+        return given | {
             "target": table.y.name,
-            "groups": None if table.groups is None else table.groups.name,
-            **{name: value for name, value in table.options.items() if value},
-            "task": job.selector.task_,
-            "model": job.model_name,
-            "estimator": repr(job.selector.make_model()[-1]),
-            "scoring": job.scoring,
-            **({} if job.positive is None else {"positive": job.positive}),
-            "optimizer": str(given["optimizer"]),
-            **{name: given[name] for name in limits},
-            "inner folds": len(job.selector.splits_),
-            "outer folds": len(job.splits),
-            "seed": job.seed,
+            "groups": getattr(settings.groups, "name", settings.groups),
+            "task": self.selector.task_,
+            "model": self.model,
+            "positive": settings.positive,
+            "optimizer": str(optimizer if is_given else own["optimizer"]),
+            **{name: own[name] for name in ("scoring", "size", *limits)},
+            "seed": own["random_state"],
+        }
+
+    def all_settings(self) -> dict[str, Any]:
+        """The parameters, what they came to, and the versions."""
+        return self.parameters() | {
+            "estimator": " ".join(repr(self.panel.model[-1]).split()),
+            "inner folds": len(self.selector.splits_),
+            "outer folds": len(self.result.splits),
             **{name: version(name) for name in ("swarmfs-book", "scikit-learn", "numpy")},
         }
 
-    def figures(self) -> dict[str, tuple[Figure, str]]:
-        """Each figure, with a sentence for a reader who cannot see it."""
-        job = self.job
-        return {
-            "convergence": (selection.plot_convergence(job.selector), selection.CONVERGENCE),
-            "front": (selection.plot_front(job.selector), selection.FRONT),
-            "scores": (selection.plot_assessment(job.assessment), selection.SCORES),
-            "frequency": (
-                selection.plot_frequency(job.assessment, job.features),
-                selection.FREQUENCY,
-            ),
-        }
+    def methods(self) -> str:
+        """A paragraph for a paper."""
+        return methods.methods(self.all_settings(), self.result, self.selector.n_evaluations_)
 
-    def html(self) -> str:
-        """One page that needs no other file."""
+    def html(self, drawings: dict[str, bytes]) -> str:
+        """One page that needs no other file. `drawings` are the figures as SVG."""
         source = files("swarmbook.job").joinpath("report.html").read_text("utf-8")
         template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
-        pictures = {name: (png(fig), alt) for name, (fig, alt) in self.figures().items()}
-        return template.render(report=self, job=self.job, pictures=pictures, shown=SHOWN)
+        pictures = {name: base64.b64encode(svg).decode() for name, svg in drawings.items()}
+        words = {"alt": figures.ALT, "references": methods.REFERENCES}
+        return template.render(report=self, pictures=pictures, shown=SHOWN, **words)
 
-    def text(self, last_lines: list[str]) -> str:
+    def text(self, last_lines: Sequence[str] = ()) -> str:
         """The summary, for a terminal."""
-        job = self.job
-        cohort_lines, cohort_table = self.cohort() or ([], None)
-        blocks = [
-            [self.data(), *self.left_out(), *self.notes()],
-            [f"{self.search()[:-1]}: {some(job.features)}."],
-            self.scores(),
-            [job.assessment.verdict],
-            self.reading(),
-            [f"External cohort {line}" for line in cohort_lines[:1]] + cohort_lines[1:],
-            cohort_table,
-            last_lines,
-        ]
-        paragraphs = [
-            (" " + block).to_string(index=False)
-            if isinstance(block, pd.DataFrame)
-            else "\n".join(textwrap.fill(line, 88, break_on_hyphens=False) for line in block or ())
-            for block in blocks
-        ]
-        return "\n\n".join(filter(None, paragraphs)) + "\n"
+        opening = [self.data(), *self.notes], self.answer(), self.scores(), self.sizes()
+        reading = [self.result.verdict, *self.reading()]
+        return plain_text([*opening, reading, *self.external(), list(last_lines)])
 
     def record(self) -> dict[str, Any]:
         """The subset and its scores, for programs. Names are exact, and numbers are unrounded."""
-        job, result = self.job, self.job.assessment
+        result = self.result
 
         def rows(frame: pd.DataFrame) -> dict:
-            return frame.astype(object).where(np.isfinite(frame), None).to_dict("index")
+            return (
+                frame.astype(object).where(np.isfinite(frame.astype(float)), None).to_dict("index")
+            )
 
         return {
-            "format_version": 1,
-            "features": job.features,
-            "frequency": result.frequency[job.features].to_dict(),
-            "substitutes": job.substitutes,
-            "filter_features": job.filter_features,
+            "format_version": FORMAT_VERSION,
+            "features": self.features,
+            "frequency": result.frequency[self.features].to_dict(),
+            "substitutes": self.substitutes,
+            "filter_features": self.filter_features,
+            f"{self.other_panel.split()[0]}_features": self.other_features,
             "verdict": result.verdict,
+            "beats_no_features": result.beats_no_features,
+            "p_value": result.p_value,
             "held_out": rows(result.summary),
             "differences": rows(result.differences),
-            "external": None if job.cohort_scores is None else rows(job.cohort_scores),
-            "settings": self.settings(),
+            "by_size": rows(result.by_size),
+            "external": None if self.cohort_scores is None else rows(self.cohort_scores),
+            "settings": self.all_settings(),
+            "read_options": self.table.options,
         }
 
     def write(self, folder: OutputFolder) -> None:
@@ -226,52 +286,35 @@ class Report:
         moved = []
         if (earlier := folder.place_for_earlier()) is not None:
             moved = [f"The last run's files are now in {earlier.relative_to(folder.path.parent)}."]
-        reduced = reduced_table(self.job.table, self.job.features)
-        folder.write(
-            {
-                "summary.txt": self.text(moved).encode(),
-                "report.html": self.html().encode(),
-                "subset.json": json.dumps(self.record(), indent=2, default=str).encode() + b"\n",
-                "reduced.csv": spreadsheet_csv(reduced),
-                "reduced.parquet": reduced.to_parquet(index=False),
-            }
-        )
+        reduced = reduced_table(self.table, self.features)
+        drawings = {name: figures.saved(fig, "svg") for name, fig in self.figures.items()}
+        contents = {
+            **{f"figures/{name}.svg": svg for name, svg in drawings.items()},
+            **{f"figures/{n}.pdf": figures.saved(fig, "pdf") for n, fig in self.figures.items()},
+            "summary.txt": self.text(moved).encode(),
+            "report.html": self.html(drawings).encode(),
+            "methods.txt": methods.methods_file(self.methods()),
+            "parameters.json": _json(self.parameters()),
+            "reduced.csv": spreadsheet_csv(reduced),
+            "reduced.parquet": reduced.to_parquet(index=False),
+            "held_out_predictions.csv": predictions_csv(self.predictions, self.table),
+        }
+        if self.cohort is not None:
+            predicted = predictions_csv(self.cohort_predictions, self.cohort)
+            contents["external_predictions.csv"] = predicted
+        folder.write(contents | {"subset.json": _json(self.record())})  # last: it marks success
         logging.getLogger("swarmfs").info(" ".join([f"Wrote to {folder.path}.", *moved]))
 
 
-def describe(table: Table, classify: bool) -> str:
-    """A table's size, target, groups, text columns and missing cells."""
-    X, y = table.X, table.y
-    if classify:
-        counts = y.value_counts().sort_index()
-        values = "rows per class " + ", ".join(f"{k!r}: {n:,}" for k, n in counts[:12].items())
-        values += f", and {len(counts) - 12} more classes" * (len(counts) > 12)
-    else:
-        values = f"from {y.min():g} to {y.max():g}"
-    text = f"{table.name} has {len(X):,} rows and {X.shape[1]:,} features."
-    text += f" The target is {y.name!r} ({values})."
-    if table.groups is not None:
-        text += f" The rows fall into {table.groups.nunique():,} groups by {table.groups.name!r}."
-    if not (numeric := numeric_columns(X)).all():
-        text += f" Text columns: {some(X.columns[~numeric])}."
-    if n_missing := int(X.isna().to_numpy().sum()):
-        text += f" Missing cells: {n_missing:,} ({n_missing / X.size:.1%})."
-    return text
+def _json(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, indent=2, default=str).encode() + b"\n"
 
 
-def some(names: Any) -> str:
-    """The first names in quotes, and how many more there are."""
-    more = f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else ""
-    shown = ("".join(c if c.isprintable() else " " for c in name) for name in names[:SHOWN])
-    return ", ".join(f"'{name}'" for name in shown) + more
-
-
-def _intervals(frame: pd.DataFrame, sign: str = "") -> pd.Series:
-    """The first three columns, as 'score (low to high)'."""
-    cells = [
-        f"{number(score, sign)} (no\xa0spread)"
-        if low == high
-        else "{} ({}\xa0to\xa0{})".format(*numbers([score, low, high], sign))
-        for score, low, high in frame.iloc[:, :3].to_numpy()
-    ]
-    return pd.Series(cells, frame.index)
+def _require_one_run(selector: SwarmSelector, result: Assessment) -> None:
+    """Refuse a subset and an assessment that an edited cell has parted."""
+    assessed = result.selector.get_params(deep=False)
+    for name, value in selector.get_params(deep=False).items():
+        if name not in ("progress", "n_jobs") and repr(value) != repr(assessed[name]):
+            raise ValueError(f"The selector's {name} has changed since `assess`. Run all again.")
+    if selector.stopped_ == "interrupt":
+        raise ValueError("The search was interrupted. Run all again.")

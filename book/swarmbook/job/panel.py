@@ -1,0 +1,115 @@
+"""A panel: the chosen columns with their model, refitted to predict for new rows."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import make_pipeline
+
+from swarmbook.job.evidence import cohort_score
+from swarmbook.job.models import KNN, model_named
+from swarmfs.assessment.outer_fold import predictions_of
+from swarmfs.datasets import Table
+from swarmfs.selector.plan import ONE_CLASS_SCORINGS, seeded
+from swarmfs.selector.prepare import Preparer
+
+FORMAT_VERSION = 1  # of subset.json
+
+
+class Panel:
+    """A model, fitted to the `features` of all the rows of a table."""
+
+    def __init__(
+        self, table: Table, features: list[str], model: Any, scoring: str, positive: Any = None
+    ) -> None:
+        self.table = replace(table, X=table.X[features])
+        self.features, self.scoring, self.positive = features, scoring, positive
+        self.classify = is_classifier(model)
+        self.model = clone(model).fit(self.table.X, as_scored(table.y, scoring, positive))
+
+    @classmethod
+    def load(cls, results: Any) -> Self:
+        """Refit the panel of a finished run from its folder's subset.json and reduced.parquet."""
+        folder = Path(str(results)).expanduser()
+        if absent := [n for n in ("subset.json", "reduced.parquet") if not (folder / n).is_file()]:
+            raise FileNotFoundError(
+                f"results must be the folder of a finished run of select_features.ipynb, and "
+                f"{str(folder.absolute())!r} lacks {' and '.join(absent)}."
+            )
+        record = json.loads((folder / "subset.json").read_text("utf-8"))
+        if (version := record.get("format_version")) != FORMAT_VERSION:
+            raise ValueError(f"subset.json has format version {version}. Upgrade the package.")
+        settings, features = record["settings"], record["features"]
+        rows, target = pd.read_parquet(folder / "reduced.parquet"), settings["target"]
+        if absent := [name for name in (*features, target) if name not in rows]:
+            raise ValueError(f"reduced.parquet lacks {absent[0]!r}, which subset.json names.")
+        X = rows[features].astype(dict.fromkeys(rows[features].select_dtypes("number"), float))
+        y, groups = pd.Series(rows[target].tolist(), name=target), rows.get(settings["groups"])
+        options = record.get("read_options", settings)
+        table = Table(X, y, groups, Path(settings["data"]).name, options=options)
+
+        if "(" in settings["model"]:
+            raise ValueError(
+                f"The run had a model of your own, {settings['model']}. Fit it to reduced.parquet."
+            )
+        title, estimator = model_named(settings["model"], settings["task"] == "classification")
+        if k := re.search(r"n_neighbors=(\d+)", settings["estimator"]):  # fewer, on a tiny table
+            estimator.set_params(n_neighbors=int(k[1]))
+        preparer = Preparer("minmax" if title == KNN else "standard")
+        model = make_pipeline(preparer, seeded(estimator, settings["seed"]))
+        return cls(table, features, model, settings["scoring"], settings.get("positive"))
+
+    def predict(self, cohort: Table) -> pd.DataFrame:
+        """A row per row of the cohort: any true `y`, `predicted`, and each class's probability."""
+        frame = predictions_of(self.model, self._columns(cohort))
+        frame = with_own_labels(frame, self.table.y, self.scoring, self.positive)
+        return frame if cohort.y is None else cohort.y.rename("y").to_frame().join(frame)
+
+    def score(self, cohort: Table) -> list[float]:
+        """The score on a labelled cohort, and its 95% interval."""
+        y = as_scored(cohort.y, self.scoring, self.positive).to_numpy()
+        return cohort_score(self.model, self._columns(cohort), y, cohort.groups, self.scoring)
+
+    def coefficients(self) -> pd.DataFrame | None:
+        """A linear model's intercept and weights, for standardised numbers and 0/1 categories."""
+        model, labels = self.model[-1], self.table.y
+        if not hasattr(model, "coef_"):
+            return None
+        names = ["coefficient"]
+        if self.classify:
+            classes = with_own_labels(
+                pd.DataFrame({"predicted": model.classes_}), labels, self.scoring, self.positive
+            )["predicted"].tolist()
+            names = [f"for {label}" for label in classes[len(classes) == 2 :]]
+        rows = self.model[:-1].get_feature_names_out()
+        weights = pd.DataFrame(model.coef_.T, rows, names)
+        return pd.concat([pd.DataFrame([model.intercept_], ["(intercept)"], names), weights])
+
+    def _columns(self, cohort: Table) -> pd.DataFrame:
+        if absent := [name for name in self.features if name not in cohort.X]:
+            raise ValueError(f"{cohort.name} lacks columns of the panel: {absent}.")
+        return cohort.X[self.features]
+
+
+def as_scored(y: pd.Series, scoring: str, positive: Any) -> pd.Series:
+    """The target, as True and False where the score is about one class."""
+    return y == positive if _is_recoded(scoring, positive) else y
+
+
+def with_own_labels(frame: pd.DataFrame, y: pd.Series, scoring: str, positive: Any) -> pd.DataFrame:
+    """Predictions of an `as_scored` target, with the classes of `y` for True and False."""
+    if not _is_recoded(scoring, positive):
+        return frame
+    labels = {label == positive: label for label in y.unique().tolist()}
+    kinds = "probability", "decision"
+    names = {f"{kind}_{old}": f"{kind}_{new}" for kind in kinds for old, new in labels.items()}
+    named = {name: frame[name].map(labels) for name in ("y", "predicted") if name in frame}
+    return frame.assign(**named).rename(columns=names)
+
+
+def _is_recoded(scoring: str, positive: Any) -> bool:
+    return positive is not None and scoring in ONE_CLASS_SCORINGS
