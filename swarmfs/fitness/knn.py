@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from swarmfs.fitness import metrics
-from swarmfs.fitness.metrics import CLASSIFICATION_SCORINGS, REGRESSION_SCORINGS
+from swarmfs.fitness.compiling import compiled
+from swarmfs.fitness.metrics import CLASSIFICATION_SCORINGS, OF_LABELS, REGRESSION_SCORINGS, Metric
 from swarmfs.fitness.neighbours import Neighbours
+from swarmfs.fitness.scalers import only_rescales, scales
+from swarmfs.fitness.subsets import Floats, Masks
 
 SCORINGS = CLASSIFICATION_SCORINGS + REGRESSION_SCORINGS
 
@@ -21,9 +24,9 @@ class KNNScorer:
     Calling the scorer with a boolean array of shape ``(m, n_features)`` returns ``m`` floats,
     each the mean of the per-fold scores on the selected columns. An empty subset scores NaN.
 
-    Distances are Euclidean, on `X` as given: scale the columns first. A tie in distance goes to
-    the lower row, and a tie in the vote to the smallest class. On data without ties in distance,
-    the result equals ``cross_val_score`` with ``KNeighborsClassifier`` or ``KNeighborsRegressor``.
+    Distances are Euclidean, so scale the columns first or give a `scaler`. A tie in distance goes
+    to the lower row, and a tie in the vote to the smallest class. Without ties in distance, the
+    result equals ``cross_val_score`` with ``KNeighborsClassifier`` or ``KNeighborsRegressor``.
 
     Parameters
     ----------
@@ -36,9 +39,15 @@ class KNNScorer:
     cv : int, splitter or iterable of (train, test) pairs, default=10
         As for ``cross_val_score``. The splits are drawn once and serve every subset.
     scoring : str, default="accuracy"
-        To classify: "accuracy", "balanced_accuracy", "f1" (of class 1), "f1_macro" or
-        "f1_weighted". To regress: "r2", "neg_mean_squared_error",
-        "neg_root_mean_squared_error" or "neg_mean_absolute_error".
+        As scikit-learn names it. To classify: "accuracy", "balanced_accuracy",
+        "matthews_corrcoef", "average_precision", "neg_log_loss", "neg_brier_score", "roc_auc" in
+        all its forms, and "precision", "recall", "f1" or "jaccard", of class 1 or averaged.
+        To regress: "r2", "explained_variance", or the negative of the mean squared, root mean
+        squared, mean absolute, mean absolute percentage, median absolute or maximum error.
+    weights : {"uniform", "distance"}, default="uniform"
+        With "distance", a neighbour counts in inverse proportion to its distance.
+    scaler : StandardScaler, MinMaxScaler, MaxAbsScaler or RobustScaler, optional
+        Fitted on the training rows of each fold.
     groups : array-like of shape (n_rows,), optional
         Passed to the splitter.
     n_jobs : int, optional
@@ -66,58 +75,112 @@ class KNNScorer:
         n_neighbors: int = 5,
         cv: Any = 10,
         scoring: str = "accuracy",
+        weights: str = "uniform",
+        scaler: Any = None,
         groups: ArrayLike | None = None,
         n_jobs: int | None = None,
     ) -> None:
         if scoring not in SCORINGS:
             raise ValueError(f"scoring must be one of {', '.join(SCORINGS)}; got {scoring!r}.")
-        self.scoring = scoring
+        if weights not in ("uniform", "distance"):
+            raise ValueError(f"weights must be 'uniform' or 'distance'; got {weights!r}.")
+        if scaler is not None and not only_rescales(scaler):
+            raise ValueError(f"scaler must only shift and stretch each column; got {scaler!r}.")
+        self.scoring, self.n_neighbors, self.weights = scoring, n_neighbors, weights
         classify = scoring in CLASSIFICATION_SCORINGS
-        target = column_or_1d(y, dtype=None if classify else np.float64)
+        target = column_or_1d(y, dtype=None if classify else np.float64).copy()
         assert_all_finite(target, input_name="y")
         check_consistent_length(X, target, groups)
-        self._classes = None
         if classify:
             check_classification_targets(target)
-            labels, codes = np.unique(target, return_inverse=True)
-            self._classes = codes.astype(np.int32)
-        splits = check_cv(cv, target, classifier=classify).split(X, target, groups)
-        self._neighbours = Neighbours(X, splits, n_neighbors, n_jobs, classes=self._classes)
-        folds = self._neighbours.test_rows, self._neighbours.fold_starts
-
-        self._arguments: tuple
-        if classify:
-            positive = _positive_class(labels.tolist()) if scoring == "f1" else -1
-            metric = CLASSIFICATION_SCORINGS.index(scoring)
-            self._arguments = (self._classes, *folds, metric, len(labels), positive)
-        else:
-            if scoring == "r2" and np.diff(folds[1]).min() < 2:
-                raise ValueError(
-                    "r2 is undefined on a test fold of one row. "
-                    "Use larger folds, or scoring='neg_mean_squared_error'."
-                )
-            self._arguments = (target.copy(), *folds, REGRESSION_SCORINGS.index(scoring))
+        splits = list(check_cv(cv, target, classifier=classify).split(X, target, groups))
+        self._votes = scoring in OF_LABELS and weights == "uniform"
+        classes = np.unique(target, return_inverse=True)[1] if self._votes else None
+        stretch = None
+        if scaler is not None:
+            fitted = [clone(scaler).fit(np.asarray(X)[train]) for train, _ in splits]
+            stretch = np.array([scales(each, np.shape(X)[1]) for each in fitted])
+        per_fold: Any = {} if stretch is None else {"scales": stretch}
+        self._neighbours = Neighbours(X, splits, n_neighbors, n_jobs, classes=classes, **per_fold)
+        self._metric = Metric(scoring, target, splits)
+        if weights == "distance":
+            self._X = np.array(X, float, order="C")
+            self._scales = np.ones((1, self._X.shape[1])) if stretch is None else stretch
 
     def __call__(self, masks: ArrayLike) -> np.ndarray:
         """Return the mean score over the folds for each row of `masks`."""
         masks = np.asarray(masks)
-        scores = self._neighbours.map(self._mean_scores, masks)
+        if self._votes or len(masks) <= 1:
+            scores = self._neighbours.map(lambda found, *_: self._mean_scores(found, masks), masks)
+        else:
+            scores = np.concatenate([self(mask[None]) for mask in masks])
         scores[~masks.any(axis=1)] = np.nan
         return scores
 
-    def _mean_scores(self, neighbours: np.ndarray) -> np.ndarray:
-        if self._classes is None:
-            scores = metrics.regression_scores(neighbours, *self._arguments)
+    def _mean_scores(self, neighbours: NDArray, masks: Masks) -> Floats:
+        metric = self._metric
+        if self._votes:
+            scores = metric(_vote(neighbours, metric.y, metric.n_classes))
         else:
-            scores = metrics.classification_scores(neighbours, *self._arguments)
+            scores = np.empty((len(masks), len(metric.sizes)))
+            for batch in metric.batches(len(masks)):
+                scores[batch] = metric(self._predictions(neighbours[batch], masks[batch]))
         return np.add.reduce(scores, axis=1) / scores.shape[1]
 
+    def _predictions(self, neighbours: NDArray, masks: Masks) -> NDArray:
+        metric, weights = self._metric, np.ones(neighbours.shape)
+        for nearest, mask, out in zip(neighbours, masks, weights, strict=True):
+            if self.weights == "distance":
+                rows = self._X.compress(mask, axis=1), self._scales.compress(mask, axis=1)
+                _closeness(*rows, self._neighbours.test_rows, metric.starts, nearest, out)
+        if not metric.n_classes:
+            return (metric.y[neighbours] * weights).sum(axis=2) / weights.sum(axis=2)
+        totals = _totals(neighbours, weights, metric.y, metric.n_classes)
+        if self.scoring in OF_LABELS:
+            return totals.argmax(axis=1).astype(np.int32)
+        return totals / totals.sum(axis=1, keepdims=True)
 
-def _positive_class(labels: list) -> int:
-    """Return the position of class 1, the one that binary F1 is about."""
-    if len(labels) > 2 or 1 not in labels:
-        raise ValueError(
-            f"scoring='f1' needs two classes, one of them labelled 1; y has {len(labels)}, "
-            f"starting with {labels[:3]}. Use 'f1_macro' or 'f1_weighted', or relabel y."
-        )
-    return labels.index(1)
+
+@compiled
+def _vote(neighbours: NDArray, classes: NDArray, n_classes: int) -> NDArray:
+    """The commonest class among each test row's neighbours, or the smallest of those."""
+    n_masks, n_tests, k = neighbours.shape
+    winners, votes = np.empty((n_masks, n_tests), np.int32), np.zeros(n_classes, np.int64)
+    for mask in range(n_masks):
+        for test in range(n_tests):
+            best = 0  # votes in the high half; in the low half, small classes rank first
+            for i in range(k):
+                label = np.uint32(classes[np.uint32(neighbours[mask, test, i])])
+                votes[label] += 1
+                best = max(best, (votes[label] << 32) + n_classes - label)
+            for i in range(k):
+                votes[np.uint32(classes[np.uint32(neighbours[mask, test, i])])] = 0
+            winners[mask, test] = n_classes - (best & 0xFFFFFFFF)
+    return winners
+
+
+@compiled
+def _totals(neighbours: NDArray, weights: Floats, classes: NDArray, n_classes: int) -> Floats:
+    """The weight of each class among the neighbours, of shape (masks, classes, test rows)."""
+    totals = np.zeros((len(neighbours), n_classes, neighbours.shape[1]))
+    for mask, test, i in np.ndindex(neighbours.shape):
+        totals[mask, classes[neighbours[mask, test, i]], test] += weights[mask, test, i]
+    return totals
+
+
+@compiled(fastmath={"reassoc", "contract"})
+def _closeness(
+    X: Floats, scales: Floats, rows: NDArray, starts: NDArray, neighbours: NDArray, out: Floats
+) -> None:
+    """Set `out` to 1 / distance. If some neighbours are at no distance, only they count."""
+    for fold in range(len(starts) - 1):
+        scale = scales[fold % len(scales)]
+        for test in range(starts[fold], starts[fold + 1]):
+            touches = False
+            for i, other in enumerate(neighbours[test]):
+                total = 0.0
+                for j in range(len(scale)):
+                    total += ((X[rows[test], j] - X[other, j]) * scale[j]) ** 2
+                out[test, i], touches = np.sqrt(total), touches or total == 0
+            for i, distance in enumerate(out[test]):
+                out[test, i] = 1.0 * (distance == 0) if touches else 1 / distance

@@ -24,7 +24,7 @@ from sklearn.model_selection import (
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from swarmfs.fitness import kernel, neighbours
-from swarmfs.fitness.knn import CLASSIFICATION_SCORINGS, REGRESSION_SCORINGS, SCORINGS, KNNScorer
+from swarmfs.fitness.knn import REGRESSION_SCORINGS, KNNScorer
 
 # scikit-learn warns about folds that lack a class, which several tests make on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn")
@@ -51,16 +51,10 @@ def assert_equals_scikit_learn(y, scoring, k=5, **folds):
     np.testing.assert_allclose(scores, expected, rtol=1e-12, atol=1e-14, equal_nan=False)
 
 
-@pytest.mark.parametrize("scoring", SCORINGS)
-@pytest.mark.parametrize("cv", [3, KFold(15), TimeSeriesSplit(3)], ids=["3", "tiny folds", "time"])
-def test_every_scoring_equals_scikit_learn(scoring, cv):
-    y = (
-        SIGNAL
-        if scoring in REGRESSION_SCORINGS
-        else np.where(Y > 1, 1, 2)
-        if scoring == "f1"
-        else Y
-    )
+@pytest.mark.parametrize("cv", [KFold(15), TimeSeriesSplit(3)], ids=["tiny folds", "time"])
+@pytest.mark.parametrize("scoring", [*METRICS, "r2"])
+def test_folds_that_lack_classes(scoring, cv):
+    y = {"r2": SIGNAL, "f1": np.where(Y > 1, 1, 2)}.get(scoring, Y)
     assert_equals_scikit_learn(y, scoring, k=4, cv=cv)
 
 
@@ -86,7 +80,7 @@ def test_r2_of_folds_with_a_constant_target(y):
     assert_equals_scikit_learn(y, "r2", cv=3)
 
 
-@given(st.sampled_from(CLASSIFICATION_SCORINGS), st.integers(1, 8), st.integers(0, 2**32))
+@given(st.sampled_from(list(METRICS)), st.integers(1, 8), st.integers(0, 2**32))
 def test_ties_go_to_the_lower_row_and_the_smallest_class(scoring, k, seed):
     rng = np.random.default_rng(seed)
     X, y = rng.integers(4, size=(50, 3)) / 3, rng.integers(2 if scoring == "f1" else 4, size=50)
@@ -162,7 +156,10 @@ def test_a_bad_value_names_its_column(value, message):
         ({"X": pd.DataFrame(X).assign(site="north")}, "Column 'site' .* not numbers"),
         ({"n_neighbors": 41}, "n_neighbors=41 is more than the 40 training rows"),
         ({"n_neighbors": 0}, "n_neighbors == 0"),
-        ({"scoring": "roc_auc"}, "scoring must be one of accuracy"),
+        ({"scoring": "auc"}, "scoring must be one of accuracy"),
+        ({"scoring": "roc_auc"}, "needs two classes; y has 4"),
+        ({"weights": "rank"}, "weights must be"),
+        ({"scaler": "minmax"}, "scaler must only shift"),
         ({"scoring": "f1"}, "needs two classes"),
         ({"scoring": "f1", "y": np.where(Y > 1, "ill", "well")}, "labelled 1"),
         ({"scoring": "r2", "cv": LeaveOneOut()}, "r2 is undefined"),
