@@ -1,8 +1,9 @@
 """Rank features by what each would add to a subset that shrinks from all of them to one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from operator import mul
+from time import monotonic
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ REACH = 15  # rows that share one row's vote
 PENALTY = 3  # of the ridge regression, in mean eigenvalues
 MEMORY = 0.9  # the share of a feature's merit that carries over to the next size
 BLOCK = 1024  # features multiplied at a time
+BLOCK_CELLS = 2**18  # values scaled at a time
 
 
 def soft_subset(n: int, size: float) -> Floats:
@@ -66,46 +68,63 @@ def standardise(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Training rows as the ranking needs them. `features` has one feature in each of its rows."""
+class ScaledRows:
+    """Training rows as the ranking needs them. `features` has one feature in each of its rows.
+
+    Work on them raises `TimeoutError` once the clock passes `deadline`.
+    """
 
     features: Any
     targets: Floats
     groups: NDArray
+    deadline: float = np.inf
 
     @classmethod
-    def of(cls, training: Training) -> Self:
+    def of(cls, training: Training, deadline: float = np.inf) -> Self:
         if training.classify:
             classes = np.unique(training.y, return_inverse=True)[1]
             targets = classes[:, None] == np.arange(classes.max() + 1)
         else:
             targets = standardise(np.asarray(training.y, float))[:, None]
         groups = np.arange(len(targets)) if training.groups is None else training.groups
+        X = training.X
+        features = sparse.csr_array(X.T) if sparse.issparse(X) else np.asarray(X).T
         # Scaled so that two classes, or two random numbers, are a squared distance of 1 apart.
-        return cls(_unit_range(training.X), targets / np.sqrt(2), np.asarray(groups))
+        return cls(features, targets / np.sqrt(2), np.asarray(groups), deadline).mapped(_unit_range)
 
     def __getitem__(self, rows: Indices) -> Self:
         dense = not sparse.issparse(self.features)
         features = self.features.take(rows, axis=1) if dense else self.features[:, rows]
-        return type(self)(features, self.targets[rows], self.groups[rows])
+        return type(self)(features, self.targets[rows], self.groups[rows], self.deadline)
 
     def flattened(self, share: float) -> Self:
         """Each value moved this share of the way to its rank, which tames skew and outliers."""
-        x = self.features
-        ranks = _sparse_ranks(x) if sparse.issparse(x) else rankdata(x, axis=1)
-        ranks = ranks / _ranges(ranks)
-        return replace(self, features=x + share * (ranks - x))
 
-    def blocks(self, which: Indices) -> Iterator[Any]:
+        def flatten(x: Any) -> Any:
+            ranks = _sparse_ranks(x) if sparse.issparse(x) else rankdata(x, axis=1)
+            return x + share * (ranks / _ranges(ranks) - x)
+
+        return self.mapped(flatten)
+
+    def mapped(self, function: Callable[[Any], Any]) -> Self:
+        """The same rows, with `function` applied to a few features at a time."""
+        n_features, n_rows = self.features.shape
+        parts = list(map(function, self.blocks(np.arange(n_features), BLOCK_CELLS // n_rows + 1)))
+        stacked = sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+        return replace(self, features=stacked)
+
+    def blocks(self, which: Indices, size: int = BLOCK) -> Iterator[Any]:
         """These features, a few at a time, so that the table is never copied whole."""
-        for start in range(0, len(which), BLOCK):
-            yield self.features[which[start : start + BLOCK]]
+        for start in range(0, len(which), size):
+            if monotonic() > self.deadline:
+                raise TimeoutError
+            yield self.features[which[start : start + size]]
 
     def gram(self, which: Indices, weights: Floats) -> Floats:
         """The inner products of the rows, over weighted features."""
         roots = np.split(np.sqrt(weights)[:, None], range(BLOCK, len(weights), BLOCK))
         scaled = map(mul, self.blocks(which), roots)
-        return np.asarray(sum(_dense(x.T @ x) for x in scaled))
+        return np.asarray(sum(dense(x.T @ x) for x in scaled))
 
     def spreads(self) -> Floats:
         """Each feature's standard deviation."""
@@ -120,7 +139,7 @@ class Rows:
 
 
 def shrinking_rankings(
-    rows: Rows, sizes: Indices, head_start: Floats, local: float, linear: float
+    rows: ScaledRows, sizes: Indices, head_start: Floats, local: float, linear: float
 ) -> Iterator[Indices]:
     """For each of the falling `sizes`, all features in order of merit.
 
@@ -153,7 +172,7 @@ def shrinking_rankings(
         yield order
 
 
-def vote_losses(subset: Indices, train: Rows, test: Rows, k: int) -> Floats:
+def vote_losses(subset: Indices, train: ScaledRows, test: ScaledRows, k: int) -> Floats:
     """The squared error of k-NN's vote shares, or of its prediction, on each test row."""
     pairs = zip(test.blocks(subset), train.blocks(subset), strict=True)
     distance = np.round(sum(_squared_distances(a.T, b.T) for a, b in pairs), 9)
@@ -163,7 +182,7 @@ def vote_losses(subset: Indices, train: Rows, test: Rows, k: int) -> Floats:
     return np.square(train.targets[nearest].mean(axis=1) - test.targets).sum(axis=1)
 
 
-def _dense(x: Any) -> Floats:
+def dense(x: Any) -> Floats:
     return x.toarray() if sparse.issparse(x) else x
 
 
@@ -172,12 +191,12 @@ def _row_products(a: Any, b: Any) -> Floats:
 
 
 def _squared_distances(a: Any, b: Any) -> Floats:
-    return _row_products(a, a)[:, None] + _row_products(b, b) - 2 * _dense(a @ b.T)
+    return _row_products(a, a)[:, None] + _row_products(b, b) - 2 * dense(a @ b.T)
 
 
 def _ranges(x: Any) -> Floats:
     """Each row's range, to divide by: infinite where it is constant, which makes that row 0."""
-    ranges = _dense(x.max(axis=1) - x.min(axis=1)).reshape(-1, 1)
+    ranges = dense(x.max(axis=1) - x.min(axis=1)).reshape(-1, 1)
     return np.where(ranges > 0, ranges, np.inf)
 
 
@@ -191,11 +210,11 @@ def _sparse_ranks(x: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((ranks, x.indices, x.indptr), x.shape)
 
 
-def _unit_range(X: Any) -> Any:
-    """Features in rows, each spanning about 1. A missing value becomes its feature's mean."""
-    if sparse.issparse(X):
-        features = sparse.csr_array(maxabs_scale(X.astype(float)).T)
+def _unit_range(features: Any) -> Any:
+    """Each row made to span about 1. A missing value becomes its row's mean."""
+    if sparse.issparse(features):
+        features = sparse.csr_array(maxabs_scale(features.astype(float), axis=1))
         np.nan_to_num(features.data, copy=False)
         features.eliminate_zeros()
         return features
-    return centred(np.asarray(X, float, order="F")).T
+    return centred(np.asarray(features.T, float, order="F")).T

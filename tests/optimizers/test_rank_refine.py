@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from swarmbook.studies.default_search import parity_table
 from swarmfs.fitness.knn import KNNScorer
 from swarmfs.fitness.subsets import SubsetSpace
-from swarmfs.optimizers import RankRefine, rank_refine, ranking
+from swarmfs.optimizers import RankRefine, rank_refine, ranking, shortlist
 from swarmfs.optimizers.base import Training
 from swarmfs.search import Control, search_subsets
 
@@ -71,7 +71,7 @@ def test_residuals_give_scikit_learns_ridge_coefficients():
 def test_vote_losses_are_half_the_brier_score():
     rng = np.random.default_rng(3)
     X, y = rng.random((50, 6)), np.arange(50) % 3
-    rows, subset = ranking.Rows.of(training_of(X, y)), np.array([4, 1])
+    rows, subset = ranking.ScaledRows.of(training_of(X, y)), np.array([4, 1])
     scaled = (X / np.ptp(X, axis=0))[:, subset]
     shares = KNeighborsClassifier().fit(scaled[:35], y[:35]).predict_proba(scaled[35:])
     losses = ranking.vote_losses(subset, rows[np.arange(35)], rows[np.arange(35, 50)], 5)
@@ -144,7 +144,7 @@ def test_a_subjects_own_rows_do_not_vote():
     X[:, 11] += 0.5 * y
 
     def leader(groups):
-        rows = ranking.Rows.of(replace(training_of(X, y), groups=groups))
+        rows = ranking.ScaledRows.of(replace(training_of(X, y), groups=groups))
         *_, order = ranking.shrinking_rankings(rows, np.arange(12, 3, -1), np.zeros(12), 1, 0)
         return order[0]
 
@@ -166,7 +166,7 @@ def test_merged_splits_keep_what_the_folds_keep_apart(splitter):
     splits = list(
         splitter.split(groups, groups=groups if isinstance(splitter, GroupKFold) else None)
     )
-    merged = list(rank_refine.merge_splits(splits, 3))
+    merged = list(shortlist.merge_splits(splits, 3))
     assert len(merged) == 3
     for train, test in merged:
         assert not set(groups[train]) & set(groups[test])
@@ -177,7 +177,7 @@ def test_merged_splits_keep_what_the_folds_keep_apart(splitter):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
 def test_flattening_moves_values_toward_their_ranks(form):
     X = form([[0.0, 3], [0, 3], [1, 3], [100, 3]])
-    rows = ranking.Rows.of(Training(X, np.arange(4) % 2, True, [])).flattened(0.5)
+    rows = ranking.ScaledRows.of(Training(X, np.arange(4) % 2, True, [])).flattened(0.5)
     x = sparse.csr_array(rows.features).toarray()
     # The values scale to 0, 0, 0.01 and 1; their ranks 1.5, 1.5, 3 and 4 to 0, 0, 0.6 and 1.
     assert_allclose(x - x[:, :1], [[0, 0, 0.305, 1], [0, 0, 0, 0]], atol=1e-12)
@@ -189,7 +189,7 @@ def test_sparse_and_dense_tables_rank_alike():
     sizes, y = np.array([40, 20, 10, 5]), np.arange(60) % 2
     orders = []
     for table in (X.T / 5, sparse.csr_array(X.T / 5)):
-        rows = ranking.Rows(table, np.eye(2)[y], np.arange(60)).flattened(0.5)[np.arange(50)]
+        rows = ranking.ScaledRows(table, np.eye(2)[y], np.arange(60)).flattened(0.5)[np.arange(50)]
         orders.append(list(ranking.shrinking_rankings(rows, sizes, np.zeros(40), 1, 1)))
     assert_array_equal(*orders)
 

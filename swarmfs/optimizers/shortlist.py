@@ -1,0 +1,135 @@
+"""The ranked subsets that rank-refine chooses among: several rankings, cut at many sizes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from swarmfs.fitness.subsets import Floats, Indices, Masks, Splits, SubsetSpace
+from swarmfs.optimizers.base import Training
+from swarmfs.optimizers.filters import f_statistic, size_grid
+from swarmfs.optimizers.growing import LONGEST, grown_order
+from swarmfs.optimizers.ranking import ScaledRows, shrinking_rankings, vote_losses
+
+N_SIZES = 24  # steps from all features to one
+N_FOLDS = 3  # further rankings, each with some rows held out
+MAX_ROWS = 640  # a ranking samples this many rows: its cost grows with their square
+
+_thread_pools = cache(ThreadpoolController)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The subsets that one sample of rows offers: the first `sizes[i]` columns of `orders[i]`.
+
+    If it left the rows `unseen` out, `losses` has a k-NN's loss on them, for each subset.
+    """
+
+    sizes: Indices
+    orders: list[Indices]
+    unseen: Indices | None = None
+    losses: Floats | None = None
+
+    def ranks(self, at: int, space: SubsetSpace) -> NDArray[np.int32]:
+        """Each unit's rank in one of the orders: that of its best column."""
+        order = self.orders[at]
+        ranks = np.full(space.n_units, len(order), np.int32)
+        units = order if space.unit_of is None else space.unit_of[order]
+        np.minimum.at(ranks, units, np.arange(len(order), dtype=np.int32))
+        return ranks
+
+    def subset(self, at: int, space: SubsetSpace) -> Masks:
+        return space.strongest(-self.ranks(at, space), self.sizes[at])
+
+
+def rankings(
+    settings: Any,
+    training: Training,
+    space: SubsetSpace,
+    rng: np.random.Generator,
+    grow: bool,
+    deadline: float = np.inf,
+) -> Iterator[Ranking]:
+    """A ranking on all the rows, then up to three without some. `settings` is a `RankRefine`.
+
+    With `grow`, subsets from forward selection join the small ones. The costly parts are kept in
+    ``training.memo``, so a search that differs only in its limits on size does not rank again.
+    """
+    n_rows, n_columns = training.X.shape
+    steps = np.geomspace(n_columns, 1, N_SIZES).round().astype(int)
+    offered = np.diff(steps, append=0) != 0
+    grown_sizes = np.zeros(0, int)
+    if grow:
+        offered &= steps <= 4 * space.max_size  # the leaders of a far larger subset are alike
+        grown_sizes = size_grid(1, min(space.max_size, LONGEST))
+    sizes = np.concatenate([steps[offered], grown_sizes]).clip(space.min_size, space.max_size)
+    head_start = np.where(space.free, 0, -np.inf)
+    head_start[space.forced] = np.inf
+    head_start = space.columns(head_start)
+    # The fewer rows per column, the more it leans on what is steady: ranks, and a linear view.
+    wideness = n_columns / (n_columns + 5 * min(n_rows, MAX_ROWS))
+    views = settings.local_view, settings.linear_view * wideness
+
+    def once(make: Callable[[], Any], *key: Any) -> Any:
+        if key not in training.memo:
+            training.memo[key] = make()
+        return training.memo[key]
+
+    table = replace(once(lambda: ScaledRows.of(training, deadline), "scaled"), deadline=deadline)
+    flat = once(lambda: table.flattened(wideness), "flat") if settings.flatten else table
+    flat = replace(flat, deadline=deadline)
+
+    def shrunk(seen: Indices) -> NDArray[np.int32]:
+        path = shrinking_rankings(flat[seen], steps, head_start, *views)
+        return np.array(list(path) if settings.rerank else [next(path)] * N_SIZES, np.int32)
+
+    def ranking(seen: Indices, unseen: Indices | None) -> Ranking:
+        key = seen.tobytes(), head_start.tobytes(), views, settings.flatten, settings.rerank
+        path, rows = once(lambda: shrunk(seen), "shrunk", key), table[seen]
+        orders = list(path[offered])
+        if grow:
+            grown = once(lambda: grown_order(rows, leaders(path, steps), head_start), "grown", key)
+            orders += [grown] * len(grown_sizes)
+        if unseen is None or not settings.held_out_size:
+            return Ranking(sizes, orders, unseen)
+        tested, k = table[rng.permutation(unseen)[:MAX_ROWS]], training.n_neighbors or 5
+        subsets = (order[:size] for order, size in zip(orders, sizes, strict=True))
+        losses = [vote_losses(subset, rows, tested, k) for subset in subsets]
+        return Ranking(sizes, orders, unseen, np.array(losses))
+
+    for train, unseen in [(np.arange(n_rows), None), *merge_splits(training.splits, N_FOLDS)]:
+        with _thread_pools().limit(limits=1):  # small products: threads would only contend
+            made = ranking(rng.permutation(train)[:MAX_ROWS], unseen)
+        yield made
+
+
+def leaders(path: NDArray, steps: Indices) -> Indices:
+    """All columns, led by those that rank high throughout the steps from 100 features down."""
+    merit = np.zeros(path.shape[1])
+    for order in path[steps <= 100]:
+        merit[order] += 1 / (1 + np.arange(len(order)))
+    return np.argsort(-merit.round(12), kind="stable")
+
+
+def quick_ranking(training: Training, space: SubsetSpace, rng: np.random.Generator) -> Ranking:
+    """Each column judged alone, on a sample of rows: for when there is no time for more."""
+    rows = np.sort(rng.permutation(len(training.y))[:MAX_ROWS])
+    strength = f_statistic(training.X[rows], training.y[rows], classify=training.classify)
+    sizes = size_grid(space.min_size, space.max_size)
+    sizes = sizes[np.argsort(np.abs(np.log(sizes / LONGEST)))]  # few may get scored
+    return Ranking(sizes, [np.argsort(-strength, kind="stable")] * len(sizes))
+
+
+def merge_splits(splits: Splits, n: int) -> Iterator[tuple[NDArray, NDArray]]:
+    """Up to n coarser splits. Training on shared rows keeps subjects apart and time ordered."""
+    for first, (train, test) in enumerate(splits[:n]):
+        fewest = 0.6 * len(train)
+        for other_train, other_test in splits[first + n :: n]:
+            if len(shared := np.intersect1d(train, other_train)) >= fewest:
+                train, test = shared, np.union1d(test, other_test)
+        if len(train) >= 3:
+            yield train, test
