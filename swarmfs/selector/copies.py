@@ -1,4 +1,9 @@
-"""Rows that are copies or near-copies of each other, found from their values alone."""
+"""Rows that are copies or near-copies of each other, found from their values alone.
+
+A row and its m nearest rows are a *clump* if the next row is much farther off, and the m-th
+agrees. Among rows scattered evenly in d dimensions, the distance to the m-th is under g times that
+to the next with chance g ** (m * d). That chance measures how tight a clump is.
+"""
 
 from typing import Any
 
@@ -12,21 +17,19 @@ from sklearn.metrics import pairwise_distances_chunked
 from swarmfs.fitness.subsets import Floats, Indices
 
 COLUMNS = 128  # copies are close in any sample of the columns
-SUMS = 4  # each column of a sparse table is added to this many
-FIRST_ROWS = 96  # if these show no clumps, the other rows are not measured
+SUMS = 4  # each column of a sparse table is added to this many of them
 LARGEST_CLUMP = 40
-FEWEST_CLUMPS = 6
-GAPS = np.arange(9, 0, -1) / 10  # a row's distance to its clump, over that to the next row
+# A table is clumped if such a share of its rows is in clumps of such a chance. Real tables of
+# independent rows reach about two thirds of these shares.
+CHANCES, SHARES = np.array([1e-1, 1e-2, 1e-3, 1e-5, 1e-12]), np.array([0.65, 0.4, 0.25, 0.12, 0.06])
 
 
 def find_copies(values: Any, classes: NDArray | None, *, near: bool = True) -> Indices | None:
     """A number for each row, which it shares with its copies. None if there are too few to matter.
 
-    `values` are numbers, dense or sparse. `classes` serve only to tell whether copies matter.
-    Without `near`, only exact copies are sought.
+    `values` are numbers, dense or sparse. Without `near`, only exact copies are sought.
     """
-    summed = issparse(values) and values.shape[1] > COLUMNS
-    points = _sums(values) if summed else _sample(values)
+    points, summed = _sketch(values)
     rows = np.arange(len(points))
     kinds = np.zeros_like(rows) if classes is None else pd.factorize(classes)[0]
     same = pd.factorize(np.array([row.tobytes() for row in points], object))[0]
@@ -34,32 +37,36 @@ def find_copies(values: Any, classes: NDArray | None, *, near: bool = True) -> I
     if len(first) < 10:
         return None
     ranks = pd.DataFrame(points[first]).rank(pct=True).fillna(0.5).to_numpy()
-    clumps = _clumps(points[first] if summed else ranks) if near else None
-    # Where each class is only a clump or two, holding a clump out would hold the class out.
-    if clumps is not None and len(set(zip(clumps[same], kinds, strict=True))) > 3 * kinds.max() + 2:
-        return clumps[same]
-    if len(first) == len(rows):
+    distinct = points[first] if summed else ranks
+    # Most of a class is no clump: no fold could both hold it out and learn the class.
+    most = 0.6 * np.bincount(kinds)[kinds]
+    near &= not summed or (points != 0).mean() > 0.2  # nearly empty rows are all alike
+    if near and _is_clumped(distinct, most[first]):
+        leader = first[_leaders(distinct)][same]
+    elif len(first) < len(rows):  # rows of coarse values match by chance
+        rare = _log_chance(ranks) / (SUMS if summed else 1) < -2.5 * np.log(len(first))
+        leader = np.where(rare[same], first[same], rows)
+    else:
         return None
-    rare = _log_chance(ranks) / (SUMS if summed else 1) < -2.5 * np.log(len(first))
-    leader = np.where(rare[same], first[same], rows)  # rows of coarse values match by chance
+    one_class = np.bincount(leader, kinds != kinds[leader])[leader] == 0
+    leader = np.where(one_class & (np.bincount(leader)[leader] > most), rows, leader)
     copied = leader != rows
-    matter = copied.mean() > 0.02 or (np.bincount(kinds, copied) > 0.2 * np.bincount(kinds)).any()
+    matter = copied.mean() > 0.02 or (np.bincount(kinds, copied) > 0.3 * np.bincount(kinds)).any()
     return pd.factorize(leader)[0] if matter else None
 
 
-def _sample(values: Any) -> Floats:
-    n = values.shape[1]
-    some = values[:, np.random.default_rng(0).choice(n, min(n, COLUMNS), replace=False)]
-    some = some.toarray() if issparse(some) else some
-    return np.ascontiguousarray(some, float) + 0.0  # minus zero is zero
-
-
-def _sums(values: Any) -> Floats:
-    """A random projection, since a sample of a sparse table's columns would be nearly empty."""
+def _sketch(values: Any) -> tuple[Floats, bool]:
+    """A sample of the columns or, if that is mostly zeros, random sums of all. And if it is sums."""
     rng, n = np.random.default_rng(0), values.shape[1]
+    some = values[:, rng.choice(n, min(n, COLUMNS), replace=False)]
+    some = np.ascontiguousarray(some.toarray() if issparse(some) else some, float)
+    if n <= COLUMNS or (some == 0).mean() < 0.8:
+        # Ranks would magnify a little noise on whole numbers. Adding zero drops the sign of zero.
+        whole = np.isclose(some, some.round(), 0, 0.05).all(axis=0) & (np.abs(some) > 0.5).any(0)
+        return np.where(whole, some.round(), some) + 0.0, False
     places = np.arange(n).repeat(SUMS), rng.integers(COLUMNS, size=n * SUMS)
-    signs = coo_array((rng.choice([-1.0, 1.0], n * SUMS), places), shape=(n, COLUMNS))
-    return np.nan_to_num((values @ signs).toarray(), posinf=0, neginf=0)
+    sums = values @ coo_array((rng.choice([-1.0, 1.0], n * SUMS), places), (n, COLUMNS)).tocsr()
+    return np.nan_to_num(sums.toarray() if issparse(sums) else sums, posinf=0, neginf=0), True
 
 
 def _log_chance(ranks: Floats) -> Floats:
@@ -70,52 +77,61 @@ def _log_chance(ranks: Floats) -> Floats:
     return np.log(shares).sum(axis=1)
 
 
-def _clumps(points: Floats) -> Indices | None:
-    """Each row's clump, if many more rows lie in small, tight clumps than would by chance."""
+def _is_clumped(points: Floats, most: Floats) -> bool:
+    """Whether many of a sample of rows are in clumps, and not only since values are coarse."""
+    rng, n = np.random.default_rng(0), len(points)
+    some = rng.permutation(n)[: np.clip(n // 4, 100, 400)]
+
+    def shares(points: Floats) -> Floats:
+        chance, size = _clumps(points, some)[:2]
+        return ((chance[:, None] < CHANCES) & (size < most[some])[:, None]).mean(axis=0)
+
+    excess = shares(points) - SHARES - 2 / n
+    return (excess > 0).any() and (excess > 2 * shares(rng.permuted(points, axis=0))).any()
+
+
+def _leaders(points: Floats) -> Indices:
+    """The first row of each row's clump."""
     n = len(points)
-    k = min(max(n // FEWEST_CLUMPS, 4), LARGEST_CLUMP)
-    some = np.random.default_rng(0).permutation(n)[: max(FIRST_ROWS, min(n // 8, 400))]
-    ratios = _neighbours(points, some, k)[2]
-    # Among rows scattered evenly in d dimensions, ratio m is under g with chance g ** (m * d).
-    spread = np.median(-np.log(ratios) * np.arange(1, k))
-    chance = GAPS ** (np.log(2) / max(spread, 1e-3))
-    needed = np.maximum(GAPS**2, 0.04) + 2 * chance
-    if ((ratios.min(axis=1)[:, None] < GAPS).mean(axis=0) < 0.8 * needed).all():
-        return None
-
-    distances, nearest, ratios = _neighbours(points, np.arange(n), k)
-    # A row and its m nearest are a clump if they all agree on that: then their sums are equal.
-    sums = np.random.default_rng(0).integers(2**56, size=n)[nearest].cumsum(axis=1)[:, 1:-1]
-    _, clump, votes = np.unique(sums, return_inverse=True, return_counts=True)
-    ratios[votes[clump] != np.arange(2, k + 1)] = 1
-    clear = (ratios.min(axis=1)[:, None] < GAPS).mean(axis=0) >= needed
-    if not clear.any():
-        return None
-    row, size = np.nonzero(ratios < GAPS[clear.argmax()])
-    inside = np.zeros_like(nearest, bool)
-    inside[row, size + 1] = True
-    inside = np.logical_or.accumulate(inside[:, ::-1], axis=1)[:, ::-1]
+    chance, size, distances, nearest = _clumps(points, np.arange(n))
+    tight = np.flatnonzero(chance < 0.02)
+    inside = np.arange(nearest.shape[1]) <= np.where(chance < 0.02, size, 0)[:, None]
     # Clumps that touch show no gap, so rows as close as those in the other clumps are joined too.
-    reach = np.median(distances[row, size + 1] * 0.6 + distances[row, size + 2] * 0.4)
-    for links in inside | (distances <= min(reach, 3 * np.median(distances[inside]))), inside:
-        graph = coo_array((links[links], (links.nonzero()[0], nearest[links])), shape=(n, n))
+    within, beyond = (np.median(distances[tight, size[tight] + step]) for step in (0, 1))
+    close = distances <= min(0.6 * within + 0.4 * beyond, 3 * within)
+    for links in inside | close, inside:
+        graph = coo_array((links[links], (links.nonzero()[0], nearest[links])), (n, n))
         labels = connected_components(graph, directed=False)[1]
-        if np.bincount(labels).max() <= n / 4:
+        if np.bincount(labels).max() <= max(n / 10, 2 * size[tight].max() + 2):
             break
-    return labels
+    return np.unique(labels, return_index=True)[1][labels]
 
 
-def _neighbours(points: Floats, rows: Indices, k: int) -> tuple[Floats, Indices, Floats]:
-    """For each of `rows`, itself and its k nearest; and each distance to those over the next."""
+def _clumps(points: Floats, rows: Indices) -> tuple[Floats, Indices, Floats, Indices]:
+    """The chance and the m of each row's tightest clump, and its neighbours' distances and rows."""
+    k = np.clip(len(points) // 5, 5, LARGEST_CLUMP)
+    distances, nearest = _neighbours(points, rows, k)
+    gaps = np.log(distances[:, 2:] / distances[:, 1:-1]) * np.arange(1, k)
+    dimensions = np.log(2) / max(np.median(gaps), 1e-3)
+    size, each = gaps.argmax(axis=1) + 1, np.arange(len(rows))
+    farthest = nearest[each, size]
+    if len(rows) == len(points):
+        theirs = nearest[rows.argsort()[farthest]]
+    else:
+        theirs = _neighbours(points, farthest, k)[1]
+    inside = np.arange(k + 1) <= size[:, None]
+    agree = (np.sort(nearest * inside) == np.sort(theirs * inside)).all(axis=1)
+    return np.where(agree, np.exp(-dimensions * gaps.max(axis=1)), 1), size, distances, nearest
+
+
+def _neighbours(points: Floats, rows: Indices, k: int) -> tuple[Floats, Indices]:
+    """Each of `rows` and its k nearest, in order: their distances, and which rows they are."""
 
     def nearest(distances: Floats, _: int) -> tuple[Floats, Indices]:
         found = np.argpartition(distances, k)[:, : k + 1]
         found = np.take_along_axis(found, np.take_along_axis(distances, found, 1).argsort(), 1)
-        return np.take_along_axis(distances, found, 1), found
+        return np.take_along_axis(distances, found, 1) + 1e-6, found
 
-    chunks = pairwise_distances_chunked(
-        points[rows], points, reduce_func=nearest, working_memory=32
-    )
-    distances, found = map(np.concatenate, zip(*chunks, strict=True))
-    distances += 1e-6
-    return distances, found, distances[:, 1:-1] / distances[:, 2:]
+    parts = pairwise_distances_chunked(points[rows], points, reduce_func=nearest, working_memory=32)
+    distances, found = zip(*parts, strict=True)
+    return np.concatenate(distances), np.concatenate(found)
