@@ -116,11 +116,15 @@ def _kind(column: NDArray, target: _Target, text: bool, level: float, leaks: boo
     in_blocks, equal = np.count_nonzero(moves) == k - 1, np.ptp(counts) == 0
     if in_blocks and equal and consecutive and not leaks:
         return SUBJECT
-    changes, tied = target.changes(rows[repeated]), np.diff(column[rows[repeated]]) == 0
-    # Near values of a measurement agree in their target about as well as equal values do.
+    rows = rows[repeated]
+    changes, tied = target.changes(rows), np.diff(column[rows]) == 0
+    # Near values of a measurement have near targets; those of the next subject may be anything.
     between = min(changes[~tied].mean(), target.chance)
-    if text or (consecutive and (in_blocks or equal) and target.n_kinds <= k / 3):
-        between = target.chance  # no order, or subjects that were numbered class by class
-    own_one = changes[tied].mean() <= between / 4 and between > 0.3 * target.chance
+    jumps = np.abs(np.diff(target.codes[rows]))[~tied].mean() / target.n_kinds
+    erratic = jumps > 0.22 if target.slack else between > 0.3 * target.chance
+    numbered_by_class = consecutive and (in_blocks or equal) and target.n_kinds <= k / 3
+    if text or (numbered_by_class and not changes[tied].any()):
+        between, erratic = target.chance, True
+    own_one = erratic and changes[tied].mean() <= between / 4
     unlikely = bdtr(changes[tied].sum(), tied.sum(), between) < level
     return SUBJECT if own_one and unlikely and n / k <= max(10, k) else None

@@ -61,9 +61,10 @@ def narrowed(estimator: Any, names: Any, mask: Masks, *, moved: bool = False) ->
     return type(estimator)(**estimator.get_params(deep=False) | changed)
 
 
-def names_columns(estimator: Any) -> bool:
-    """Whether one of an estimator's own settings is about certain columns."""
-    return any(_is_about_columns(*each) for each in estimator.get_params(deep=False).items())
+def column_settings(estimator: Any) -> list[str]:
+    """The settings of an estimator, and of those inside it, that are about certain columns."""
+    own = ((name.rpartition("__")[2], value) for name, value in estimator.get_params().items())
+    return [name for name, value in own if _is_about_columns(name, value)]
 
 
 def require_no_columns_in(params: Mapping[str, Any], n_columns: int) -> None:

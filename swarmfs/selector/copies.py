@@ -56,7 +56,7 @@ def find_copies(values: Any, classes: NDArray | None, *, near: bool = True) -> I
 
 
 def _sketch(values: Any) -> tuple[Floats, bool]:
-    """A sample of the columns or, if that is mostly zeros, random sums of all. And if it is sums."""
+    """A sample of the columns or, if that is mostly zeros, random sums of all; and which."""
     rng, n = np.random.default_rng(0), values.shape[1]
     some = values[:, rng.choice(n, min(n, COLUMNS), replace=False)]
     some = np.ascontiguousarray(some.toarray() if issparse(some) else some, float)

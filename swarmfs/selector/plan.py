@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,21 @@ from sklearn.utils import get_tags
 
 from swarmfs.fitness.checkpoint import Checkpoint
 from swarmfs.fitness.estimator import EstimatorScorer, Trial, take
-from swarmfs.fitness.knn import KNNScorer
-from swarmfs.fitness.narrowing import names_columns, narrowed, require_no_columns_in
+from swarmfs.fitness.narrowing import column_settings, narrowed, require_no_columns_in
 from swarmfs.fitness.objective import Scorer
 from swarmfs.fitness.recognise import fast_scorer
-from swarmfs.fitness.subsets import Masks, Splits, SubsetSpace
+from swarmfs.fitness.subsets import Floats, Masks, Splits, SubsetSpace
 from swarmfs.names import unknown_name
 from swarmfs.optimizers.base import Training
 from swarmfs.selector.constraints import legal_subsets
-from swarmfs.selector.prepare import Preparer, column_names, faults, numeric_columns, numeric_view
+from swarmfs.selector.prepare import (
+    MOST_DENSE_CELLS,
+    Preparer,
+    column_names,
+    faults,
+    numeric_columns,
+    numeric_view,
+)
 from swarmfs.selector.setup import Setup, as_table
 
 # Scores that are about one of two classes, which scikit-learn takes to be the one labelled 1.
@@ -74,6 +80,11 @@ class Plan:
         found = {} if selector.prepare else faults(X, self.names)
         self._prepared = default or selector.prepare
         if self._prepared:
+            for name in column_settings(estimator):
+                raise ValueError(
+                    f"{name} is about the columns of X, which prepare=True encodes and renames. "
+                    "Leave one of the two out."
+                )
             preparer = Preparer("minmax" if default else "standard")
             self.model = make_pipeline(clone(preparer), estimator)
             X, self.source = preparer.fit_transform(X), preparer.source_
@@ -91,13 +102,9 @@ class Plan:
             self.training = Training(numeric_view(X), y, setup.classify, self.splits, setup.groups)
             numbers = not isinstance(X, pd.DataFrame) or numeric_columns(X).all()
             if numbers and not (found or self.fit_params or score_params):
-                fast = self._fast_scorer(self.training, self.splits)
-            if isinstance(fast, KNNScorer):
-                if selector.cv is None or isinstance(selector.cv, Integral):
-                    self.training = _shuffled(self.training, setup.seed)
-                    fast = self._fast_scorer(self.training, self.training.splits)
-                k = parts(estimator)[-1].n_neighbors
-                self.training = replace(self.training, n_neighbors=k)
+                fast = self._go_fast(
+                    own_folds=selector.cv is None or isinstance(selector.cv, Integral)
+                )
         self.reference = EstimatorScorer(self._trial, self.splits, None if fast else self.n_jobs)
         for column, fault in found.items():
             self.reference.try_column(column, fault)
@@ -120,8 +127,10 @@ class Plan:
 
     def scorer_on(self, splits: Splits) -> Scorer:
         """The same model and scoring on other folds of the rows of `training`."""
-        fast = None if self.by_estimator else self._fast_scorer(self.training, splits)
-        return fast or EstimatorScorer(self._trial, splits, self.n_jobs)
+        if self.by_estimator:
+            return EstimatorScorer(self._trial, splits, self.n_jobs)
+        data = cast(Training, self.training)
+        return self._fast_scorer(data, splits) or self._slow_scorer(data, splits)
 
     def refit(self, mask: Masks) -> Any:
         """The model fitted on all the rows, and on the user's columns in `mask`."""
@@ -142,10 +151,39 @@ class Plan:
             raise ValueError(f"{given!r} takes distances between rows, not features to select.")
         return seeded(given, self.setup.seed)
 
-    def _fast_scorer(self, data: Any, splits: Splits) -> Scorer | None:
-        if issparse(data.X):
+    def _go_fast(self, own_folds: bool) -> Scorer | None:
+        """The fast scorer, if there is one. `training` then has the rows as that scorer has."""
+        data, last = cast(Training, self.training), parts(self._trial.estimator)[-1]
+        if isinstance(last, KNeighborsClassifier | KNeighborsRegressor):
+            data = _shuffled(data, self.setup.seed) if own_folds else data
+            data = replace(data, n_neighbors=last.n_neighbors)
+        if fast := self._fast_scorer(data, data.splits):
+            self.training = data
+        return fast
+
+    def _fast_scorer(self, data: Training, splits: Splits) -> Scorer | None:
+        def on(X: Any) -> Any:
+            return fast_scorer(self._trial.estimator, X, data.y, splits, self.scoring, self.n_jobs)
+
+        if not issparse(data.X):
+            return on(data.X)
+        if not self._prepared or on(data.X[:, :1].toarray()) is None:
             return None
-        return fast_scorer(self._trial.estimator, data.X, data.y, splits, self.scoring, self.n_jobs)
+        table, slow = data.X.tocsc(), self._slow_scorer(data, splits)
+
+        def score(masks: Masks) -> Floats:
+            """Make dense only the columns that these subsets use, a few subsets at a time."""
+            used = masks.any(axis=0)
+            if 0 < used.sum() * table.shape[0] <= MOST_DENSE_CELLS:
+                return on(table[:, used].toarray())(masks[:, used])
+            if len(masks) == 1:
+                return slow(masks)
+            return np.concatenate([score(half) for half in np.array_split(masks, 2)])
+
+        return score
+
+    def _slow_scorer(self, data: Training, splits: Splits) -> EstimatorScorer:
+        return EstimatorScorer(replace(self._trial, X=data.X, y=data.y), splits, self.n_jobs)
 
 
 def _shuffled(data: Training, seed: int) -> Training:
@@ -171,10 +209,9 @@ def parts(estimator: Any) -> list[Any]:
 
 def ignores_names(estimator: Any, scoring: Any = None) -> bool:
     """Whether only scikit-learn's own code, which treats all columns alike, will see the table."""
-    return not callable(scoring) and all(
+    return not (callable(scoring) or column_settings(estimator)) and all(
         type(part).__module__.startswith("sklearn.")
         and not isinstance(part, ColumnTransformer | FunctionTransformer)
-        and not names_columns(part)
         for part in parts(estimator)
     )
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, diags_array, issparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -14,15 +14,16 @@ from swarmfs.fitness.memory import require_memory
 from swarmfs.names import look_up
 
 MAX_CATEGORIES = 50
+MOST_DENSE_CELLS = 5_000_000  # the default model makes no more of a sparse table dense at once
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """`X` as a DataFrame. Numbers that were stored as objects become numbers."""
     if issparse(X):
         require_memory(
-            40 * X.shape[0] * X.shape[1],  # the table, and its scaled and reordered copies
+            70 * X.shape[0] * X.shape[1],  # the table, and its scaled and reordered copies
             f"A dense copy of this {X.shape[0]:,} × {X.shape[1]:,} sparse table",
-            "Pass an estimator that takes sparse input, such as LogisticRegression().",
+            "Leave out prepare=True, and pass the default model or one that takes sparse input.",
         )
         X = X.toarray()
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), copy=False)
@@ -91,6 +92,9 @@ class Preparer(TransformerMixin, BaseEstimator):
     column for each of its 50 commonest values; a missing or other value is 0 in all of them.
     Columns are treated one by one, so a subset of the table gives a subset of the output.
 
+    With ``scale="minmax"`` a large sparse table stays sparse: a missing cell becomes 0, and each
+    column is divided by its range but not shifted, which leaves the same distances between rows.
+
     Parameters
     ----------
     scale : {"minmax", "standard"}
@@ -119,6 +123,13 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
         """Learn the medians, categories and scales, and apply them."""
+        self.ranges_ = None
+        if issparse(X) and self.scale == "minmax" and X.shape[0] * X.shape[1] > MOST_DENSE_CELLS:
+            table = _sparse_numbers(validate_data(self, X, skip_check_array=True))
+            ranges = (table.max(axis=0) - table.min(axis=0)).toarray().ravel()
+            self.ranges_, self.source_ = np.where(ranges, ranges, 1), np.arange(X.shape[1])
+            self.categories_: dict[int, pd.Index] = {}
+            return self.transform(X)
         frame = as_frame(validate_data(self, X, skip_check_array=True))
         self.numeric_ = numeric_columns(frame)
         self.categories_, widths = {}, np.ones(frame.shape[1], int)
@@ -150,7 +161,10 @@ class Preparer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Apply what was learnt."""
         check_is_fitted(self)
-        frame = as_frame(validate_data(self, X, skip_check_array=True, reset=False))
+        X = validate_data(self, X, skip_check_array=True, reset=False)
+        if self.ranges_ is not None:
+            return _sparse_numbers(X) @ diags_array(1 / self.ranges_)
+        frame = as_frame(X)
         return self._encode(frame, self._numbers(frame), self.scaler_.transform)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -185,3 +199,11 @@ class Preparer(TransformerMixin, BaseEstimator):
             codes = categories.get_indexer(frame.iloc[:, j].astype(object))
             table[codes >= 0, np.searchsorted(self.source_, j) + codes[codes >= 0]] = 1
         return table
+
+
+def _sparse_numbers(X: Any) -> csc_array:
+    table = csc_array(X, dtype=float, copy=True)
+    if (infinite := np.isinf(table.data)).any():
+        raise ValueError(f"Column {table.tocoo().col[infinite][0]} has infinite values.")
+    table.data[np.isnan(table.data)] = 0
+    return table

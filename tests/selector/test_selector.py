@@ -23,8 +23,11 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, minmax_scale
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import (
+    check_complex_data,
     check_dataframe_column_names_consistency,
+    check_dtype_object,
     check_estimator,
+    check_n_features_in_after_fitting,
     check_set_output_transform_pandas,
     check_transformer_get_feature_names_out_pandas,
 )
@@ -57,6 +60,8 @@ def test_scikit_learns_checks_pass(settings):
     found = SwarmSelector(max_evaluations=2, **settings)
     warnings.simplefilter("ignore")  # the checks provoke some
     check_estimator(found)
+    for check in check_complex_data, check_dtype_object, check_n_features_in_after_fitting:
+        check("SwarmSelector", found)  # left out above, since `transform` lets some values pass
     check_dataframe_column_names_consistency("SwarmSelector", found)
     check_set_output_transform_pandas("SwarmSelector", found)
     check_transformer_get_feature_names_out_pandas("SwarmSelector", found)
@@ -394,7 +399,11 @@ def test_max_time_counts_from_the_start_of_fit(setting_up, evaluations, monkeypa
 @pytest.mark.parametrize(
     ("table", "settings", "advice"),
     [
-        (sparse.eye_array(60, 200_000), {}, "estimator that takes sparse input"),
+        (
+            sparse.eye_array(60, 200_000),
+            {"estimator": GaussianNB(), "prepare": True},
+            "sparse input",
+        ),
         (X, {"optimizer": PSO(population=10**7)}, "smaller population"),
     ],
 )
@@ -402,3 +411,18 @@ def test_what_would_not_fit_in_memory_is_refused(table, settings, advice, monkey
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1e8))
     with pytest.raises(MemoryError, match=f"GB.*{advice}"):
         selector(**settings).fit(table, y)
+
+
+def test_a_large_sparse_table_scores_as_its_dense_copy_does_and_stays_sparse(monkeypatch):
+    table = sparse.random_array((60, 40), density=0.6, rng=0, format="csr") * np.arange(1, 41)
+    table = sparse.csr_array(table)
+    masks = np.arange(40) < np.array([[9], [12], [20], [40]])  # the last is too wide to be dense
+    expected = selector().plan(table.toarray(), y).scorer(masks)
+    for module in "plan", "prepare":
+        monkeypatch.setattr(f"swarmfs.selector.{module}.MOST_DENSE_CELLS", 60 * 20)
+    plan = selector().plan(table, y)
+    assert sparse.issparse(plan.training.X)
+    np.testing.assert_allclose(plan.scorer(masks), expected)
+    found = selector(min_features=30).fit(table, y)
+    kept = found.transform(table)
+    assert found.make_model().fit(kept, y).predict(kept).shape == y.shape
