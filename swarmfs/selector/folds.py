@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.utils import check_array
@@ -17,7 +16,6 @@ from sklearn.utils import check_array
 from swarmfs.fitness.estimator import take
 from swarmfs.fitness.subsets import Splits
 from swarmfs.names import unknown_name
-from swarmfs.selector.prepare import numeric_view
 
 TASKS = ("auto", "classification", "regression")
 
@@ -160,48 +158,6 @@ def make_splits(
                 stacklevel=5,
             )
     return splits
-
-
-def require_room_for_inner_folds(splits: Splits, y: Any, groups: Any, *, classify: bool) -> None:
-    """Raise unless the training rows of each outer fold can be cross-validated in their turn."""
-    units = pd.Series(np.arange(y.shape[0]) if groups is None else group_codes(groups))
-    unit = "rows" if groups is None else "groups"
-    for train, _ in splits:
-        if len(train) < 4 or units[train].nunique() < 2:
-            raise ValueError(
-                f"Too few {unit} for a held-out estimate: of {units.nunique()}, an outer fold "
-                f"leaves {units[train].nunique()} to search on."
-            )
-        if classify and y.ndim == 1 and (units[train].groupby(y[train]).nunique() > 1).sum() < 2:
-            raise ValueError(
-                f"Too few {unit} of a class for a held-out estimate. Each outer fold must leave "
-                f"two classes with 2 {unit} or more to search on, which takes at least 3 of each. "
-                f"Count of {unit} by class: {units.groupby(y).nunique().head(12).to_dict()}."
-            )
-
-
-def copied_rows(X: Any) -> NDArray[np.intp] | None:
-    """Groups that join each row to its copies, if over 2% of the rows repeat another.
-
-    Rows of coarse values match by chance, so they are left as they are.
-    """
-    if issparse(X) or X.ndim != 2:
-        return None
-    values = numeric_view(X)
-    codes = pd.factorize(np.array([hash(row.tobytes()) for row in values]))[0]
-    if codes.max() + 1 >= 0.98 * len(codes):
-        return None
-    distinct = pd.DataFrame(values[np.unique(codes, return_index=True)[1]])
-    variety = distinct.nunique()
-    # With this many combinations of values, two rows would not be expected to match.
-    if len(distinct) < 10 or np.log(variety[variety >= 10]).sum() < 2.5 * np.log(len(codes)):
-        return None
-    warnings.warn(
-        f"Rows that are copies of an earlier row: {len(codes) - len(distinct):,}. Copies stay on "
-        "one side of each split, so that no row is tested on itself.",
-        stacklevel=3,
-    )
-    return codes
 
 
 def group_codes(groups: Any) -> NDArray[np.intp]:

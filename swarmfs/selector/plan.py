@@ -23,6 +23,7 @@ from swarmfs.fitness.objective import Scorer
 from swarmfs.fitness.recognise import fast_scorer
 from swarmfs.fitness.subsets import Floats, Masks, Splits, SubsetSpace
 from swarmfs.names import unknown_name
+from swarmfs.optimizers import as_optimizer
 from swarmfs.optimizers.base import Training
 from swarmfs.selector.constraints import legal_subsets
 from swarmfs.selector.prepare import (
@@ -34,6 +35,7 @@ from swarmfs.selector.prepare import (
     numeric_view,
 )
 from swarmfs.selector.setup import Setup, as_table
+from swarmfs.selector.shortcuts import rows_in, scored_splits
 
 # Scores that are about one of two classes, which scikit-learn takes to be the one labelled 1.
 ONE_CLASS_SCORINGS = ("f1", "precision", "recall", "jaccard", "average_precision")
@@ -57,6 +59,7 @@ class Plan:
     space : SubsetSpace
     training : Training or None
     splits : list of (train, test)
+        The set-up's, cut to a sample of the rows if the default search meets a very tall table.
     scoring : str, callable or None
         The selector's, or the name of the model's own where that is known.
     model : estimator
@@ -64,7 +67,8 @@ class Plan:
     """
 
     def __init__(self, selector: Any, setup: Setup) -> None:
-        self.setup, self.splits, self.n_jobs = setup, setup.splits, selector.n_jobs
+        self.setup, self.n_jobs = setup, selector.n_jobs
+        self.splits = scored_splits(as_optimizer(selector.optimizer), setup)
         X, y, default = as_table(setup.X), setup.y, selector.estimator is None
         self.names = column_names(X)
         self.fit_params, score_params = selector.route(setup.params)
@@ -114,15 +118,15 @@ class Plan:
             problem = self._trial, self.splits, setup.seed if selector.cv is None else None
             self.scorer = Checkpoint(selector.checkpoint).remembering(self.scorer, problem)
 
-    def space_of(self, selector: Any) -> SubsetSpace:
-        """The subsets of the encoded table that a selector's limits allow."""
+    def space_of(self, selector: Any, max_features: int | None = None) -> SubsetSpace:
+        """The subsets of the encoded table that a selector's limits, or a lower cap, allow."""
         return legal_subsets(
             self.names,
             self.source,
             keep=selector.keep,
             feature_groups=selector.feature_groups,
             min_features=selector.min_features,
-            max_features=selector.max_features,
+            max_features=max_features or selector.max_features,
         )
 
     def scorer_on(self, splits: Splits) -> Scorer:
@@ -162,6 +166,10 @@ class Plan:
         return fast
 
     def _fast_scorer(self, data: Training, splits: Splits) -> Scorer | None:
+        if 2 * len(rows := rows_in(splits)) < len(data.y):  # the other rows would only cost time
+            data = replace(data, X=take(data.X, rows), y=data.y[rows])
+            splits = [(rows.searchsorted(train), rows.searchsorted(test)) for train, test in splits]
+
         def on(X: Any) -> Any:
             return fast_scorer(self._trial.estimator, X, data.y, splits, self.scoring, self.n_jobs)
 

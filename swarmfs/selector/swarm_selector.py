@@ -23,12 +23,17 @@ from swarmfs.fitness.checkpoint import Checkpoint
 from swarmfs.fitness.memory import require_memory
 from swarmfs.fitness.narrowing import narrowed
 from swarmfs.fitness.subsets import DEFAULT_ENCODING, Encoding, Masks
+from swarmfs.names import unknown_name
 from swarmfs.optimizers import DEFAULT_OPTIMIZER, Optimizer, as_optimizer
 from swarmfs.search import Control, Run, search_subsets
 from swarmfs.selector.folds import read_target
+from swarmfs.selector.forecast import forecast
 from swarmfs.selector.plan import Plan, ignores_names, parts
 from swarmfs.selector.prepare import numeric_columns
 from swarmfs.selector.setup import Setup, as_table, set_up
+from swarmfs.selector.shortcuts import economised, smallest_size
+
+SIZES = ("best", "smallest")
 
 
 class SwarmSelector(SelectorMixin, BaseEstimator):
@@ -41,9 +46,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     ----------
     estimator : estimator, optional
         The model that scores each subset. It sees `X` as given, and gets a seed if it has none.
-        By default, 5-NN on the compiled kernel, with columns min-max scaled over the rows given
-        to `fit` and ``category`` columns one-hot encoded. A plain ``KNeighborsClassifier`` or
-        ``KNeighborsRegressor`` uses the kernel too.
+        By default, 5-NN, with columns min-max scaled over the rows given to `fit` and ``category``
+        columns one-hot encoded. scikit-learn's k-NN, logistic and ridge regression, LDA and
+        Gaussian naive Bayes are recognised and scored by fast code. A setting that lists columns,
+        such as ``categorical_features``, follows them into each subset, or is refused by name.
     optimizer : str or Optimizer
         The search: a key of `OPTIMIZERS`, or an instance. The default is "rank-refine".
     fitness : {"score_then_size", "score", "weighted", "xie"} or callable
@@ -51,6 +57,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         "weighted" is the field's usual 0.99 · score + 0.01 · (1 − share of the features). "xie" is
         Eq 28 of Xie et al. (2021). A callable takes a subset's score, its size and the number of
         features.
+    size : {"best", "smallest"}
+        "best" seeks the highest score. "smallest" first finds the fewest features whose score, on
+        rows that their ranking did not see, is within one standard error of the best size's. It
+        then searches with that number as `max_features`.
     task : {"auto", "classification", "regression"}
         Matters only with no estimator. "auto" classifies text, booleans, categories, and whole
         numbers with few values and many rows each. It regresses fractions, and refuses to guess
@@ -63,7 +73,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         Anything else is as for ``cross_val_score``. Copies and near-copies of a row are kept on
         one side of each split, whatever `cv` is.
     max_evaluations : int
-        The budget. A repeated subset counts, though it is scored only once.
+        The budget. A repeated subset counts, though it is scored only once. For a model with no
+        fast scorer, such as a forest, the default search uses 180 evaluations, or 6% of a larger
+        budget. Above 4,000 rows it tries most subsets on fresh samples of 2,000 rows, and those
+        trials are not in `n_evaluations_` or `history_`.
     min_features : int
         The fewest columns of `X` to select. Every subset scored obeys this and the next three.
     max_features : int, optional
@@ -80,10 +93,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         commonest values, and still counts as one feature. For an estimator of your own, numbers
         are standardised.
     max_time : float, optional
-        Seconds after which no further evaluations start. The result then depends on the machine.
-        `fit` can take longer: the clock starts once the table is checked and prepared, and the
-        default optimiser always finishes its ranking of the columns and scores a first batch.
-        With millions of cells, that takes many seconds.
+        Seconds from the start of `fit`, after which no further evaluations start. The result then
+        depends on the machine. The table is always checked and prepared, and one subset scored.
     patience : int, optional
         Stop after this many evaluations without a gain in fitness.
     encoding : {"unit", "symmetric", "bajer", "bajer_as_printed", "s1" to "s4", "v1" to "v4"}
@@ -93,7 +104,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     callback : callable, optional
         Receives the `Run` after each few evaluations. A true result stops the search.
     progress : bool
-        Show a bar with the time left, on standard output.
+        Show a bar with the time left, on standard output. Before a search of over a minute, say
+        how long it should take and what would shorten it.
     checkpoint : path, optional
         A file to save scores in. A later fit on the same data, with the same model, folds and
         scoring, replays them at no cost and carries on.
@@ -123,7 +135,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     task_ : {"classification", "regression"}
         How the target was read.
     splits_ : list of (train, test)
-        The folds of the search.
+        The folds of the search. Above 20,000 rows the default search uses a stratified sample of
+        about that many, so these and `search_score_` cover those rows only.
 
     Examples
     --------
@@ -151,6 +164,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         *,
         optimizer: str | Optimizer = DEFAULT_OPTIMIZER,
         fitness: str | Callable[[float, int, int], float] = "score_then_size",
+        size: str = "best",
         task: str = "auto",
         scoring: Any = None,
         cv: Any = None,
@@ -172,6 +186,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         self.estimator = estimator
         self.optimizer = optimizer
         self.fitness = fitness
+        self.size = size
         self.task = task
         self.scoring = scoring
         self.cv = cv
@@ -201,7 +216,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         X : DataFrame, array or sparse matrix of shape (n_rows, n_features)
             The features.
         y : array-like of shape (n_rows,)
-            The target. An estimator of your own may take several targets, or none.
+            The target. An estimator of your own may take several targets, none, or a survival
+            target. A Series must not have the labels of `X`'s index in another order.
         groups : array-like of shape (n_rows,), optional
             Rows with one label, such as a patient's, stay on one side of every split. A table
             that was read with groups needs them here. ``False`` says that the rows are
@@ -210,20 +226,27 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             For the estimator's ``fit``; with metadata routing, for whatever requests them.
         """
         started = monotonic()
-        as_optimizer(self.optimizer)
         return self.fit_plan(self.plan(X, y, groups, **params), started)
 
     def fit_plan(self, plan: Plan, started: float | None = None) -> Self:
         """Search on a plan, which may be another selector's. `max_time` counts from `started`."""
         started = monotonic() if started is None else started
+        self._check_settings()
         optimizer, space = as_optimizer(self.optimizer), plan.space_of(self)
         require_memory(
             64 * optimizer.population * space.n_units,  # positions, bests, moves, draws
             f"A population of {optimizer.population:,} on {space.n_units:,} features",
             "Use a smaller population, or drop columns with a filter first.",
         )
-        left = None if self.max_time is None else self.max_time - (monotonic() - started)
-        stops = left, self.patience, self.callback
+        if self.progress and (expected := forecast(self, plan)):
+            print(expected)
+        deadline = started + (self.max_time or np.inf)
+        if self.size == "smallest":
+            cap = smallest_size(optimizer, plan, space, deadline - monotonic())
+            space = plan.space_of(self, cap)
+        left = deadline - monotonic()
+        optimizer, training = economised(optimizer, plan, self.max_evaluations, left)
+        stops = self.max_time and left, self.patience, self.callback
         control = Control(*stops, self.progress, self._batch_size(plan), keep_on_interrupt=True)
         plan.reference.failures.clear()
         with plan.reference.parallel:
@@ -234,7 +257,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
                 max_evaluations=self.max_evaluations,
                 fitness=self.fitness,
                 encoding=self.encoding,
-                training=plan.training,
+                training=training,
                 control=control,
                 random_state=plan.setup.seed,
             )
@@ -305,6 +328,9 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         return {"cv": self.cv, "n_folds": 10 if self.estimator is None else 5, "seed": seed}
 
     def _check_settings(self) -> None:
+        as_optimizer(self.optimizer)
+        if self.size not in SIZES:
+            raise unknown_name("size", self.size, SIZES)
         check_scalar(self.max_evaluations, "max_evaluations", Integral, min_val=1)
         check_scalar(self.min_features, "min_features", Integral, min_val=1)
         for name, kind in ("max_features", Integral), ("patience", Integral), ("max_time", Real):

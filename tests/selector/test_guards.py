@@ -190,6 +190,7 @@ def test_an_assessment_of_subjects_holds_chance_and_warns_once():
             X,
             y,
             cv=StratifiedKFold(5, shuffle=True),
+            rivals={"lasso": None, "random search": None, "filter": None},
             random_state=0,
         )
     assert result.summary.loc["selector", "low"] < 0.5 < result.summary.loc["selector", "high"]

@@ -110,6 +110,7 @@ def test_one_bad_cell_in_a_wide_table_is_found_before_the_search(cell):
         ({"scoring": lambda model, X, y: np.nan}, "scored nan"),
         ({"fitness": "xei"}, "Unknown fitness"),
         ({"fitness": lambda score, size, n: np.nan}, "fitness returned NaN"),
+        ({"size": "small"}, "Did you mean 'smallest'"),
         ({"task": "classify"}, "Did you mean 'classification'"),
         ({"max_features": 0}, "max_features"),
         ({"max_features": 0.5}, "max_features"),
@@ -206,10 +207,10 @@ def test_a_tiny_table_gets_fewer_folds_and_neighbours():
         (KNeighborsClassifier(3), True),
         (KNeighborsClassifier(metric="euclidean", algorithm="kd_tree"), True),
         (KNeighborsRegressor(), True),
-        (KNeighborsClassifier(weights="distance"), False),
+        (KNeighborsClassifier(weights="distance"), True),
         (KNeighborsClassifier(p=1), False),
         (KNeighborsClassifier(metric="cosine"), False),
-        (make_pipeline(MinMaxScaler(), KNeighborsClassifier()), False),
+        (make_pipeline(PCA(), KNeighborsClassifier()), False),
         (type("Mine", (KNeighborsClassifier,), {})(), False),
     ],
 )
@@ -369,7 +370,7 @@ def test_every_kind_of_seed_repeats(seed):
 
 @pytest.mark.parametrize("settings", [{"patience": 5}, {"callback": lambda run: run.best_at}, {}])
 def test_where_a_search_stops_does_not_depend_on_the_workers(settings):
-    found = selector(GaussianNB(), optimizer="pso", cv=TWO, max_evaluations=25, **settings)
+    found = selector(ExtraTreeClassifier(), optimizer="pso", cv=TWO, max_evaluations=25, **settings)
     with parallel_config("threading"):
         three = clone(found).set_params(n_jobs=3).fit(X, y)
     pd.testing.assert_frame_equal(found.fit(X, y).history_, three.history_)
@@ -426,3 +427,31 @@ def test_a_large_sparse_table_scores_as_its_dense_copy_does_and_stays_sparse(mon
     found = selector(min_features=30).fit(table, y)
     kept = found.transform(table)
     assert found.make_model().fit(kept, y).predict(kept).shape == y.shape
+
+
+def test_the_smallest_size_keeps_the_few_columns_that_matter():
+    table = np.random.default_rng(0).normal(size=(200, 20))
+    target = table[:, 3] + table[:, 7] > 0
+    found = selector(size="smallest", max_evaluations=200).fit(table, target)
+    assert found.get_support(indices=True).tolist() == [3, 7]
+    assert found.max_features is None
+
+
+@pytest.mark.parametrize(("a_fit", "expected"), [(1, None), (6, "2 minutes"), (900, "5.0 hours")])
+def test_progress_says_first_how_long_a_long_search_will_take(a_fit, expected, monkeypatch, capsys):
+    clock = [0]
+
+    class Slow(GaussianNB):
+        def fit(self, X, y):
+            clock[0] += a_fit
+            return super().fit(X, y)
+
+    monkeypatch.setattr("swarmfs.selector.forecast.monotonic", lambda: clock[0])
+    found = selector(Slow(), optimizer="random", cv=TWO, max_evaluations=10)
+    told = clone(found).set_params(progress=True).fit(X, y)
+    said = capsys.readouterr().out.partition("\n")[0]
+    if expected:
+        assert said.startswith(f"This should take about {expected}. To shorten it, use a model")
+    else:
+        assert "should take" not in said
+    pd.testing.assert_frame_equal(told.history_, found.fit(X, y).history_)
