@@ -6,6 +6,7 @@ them. They keep a white ground, so that a colour means the same in light and dar
 
 import base64
 import io
+import logging
 import zlib
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -74,6 +75,9 @@ _COLOURS = {
 _SPARE = (PURPLE, "#EE3377", "#AA3377", "#BBCC33", "#77AADD", "#EE7733", "#009988")
 
 fontManager.addfont(str(FONT_PATH))  # for a column named in Chinese, Japanese or Korean
+logging.getLogger("matplotlib.font_manager").addFilter(  # it has no bold face, which is no matter
+    lambda record: "Noto Sans CJK" not in record.getMessage()
+)
 mpl.rcParams.update(
     {
         "figure.figsize": WIDE,
