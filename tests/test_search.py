@@ -6,7 +6,7 @@ import pytest
 
 from swarmfs import minimize
 from swarmfs.fitness.subsets import SubsetSpace
-from swarmfs.optimizers import Optimizer
+from swarmfs.optimizers import Optimizer, Stopped
 from swarmfs.search import Control, search_subsets
 
 WEIGHTS = np.array([0.5, -0.2, 0.3, 0.0, -0.1, 0.05, 0.0, 0.15])
@@ -149,3 +149,51 @@ def test_minimize_is_the_same_vectorized_or_not():
 def test_bad_bounds(bounds):
     with pytest.raises(ValueError, match="bounds"):
         minimize(sum, bounds, optimizer="pso", max_evaluations=5)
+
+
+def test_weighted_fitness_is_the_fields_usual():
+    history = search(fitness="weighted", max_evaluations=30).history.dropna()
+    cost = 0.99 * (1 - history["score"]) + 0.01 * history["n_features"] / 8
+    assert history["fitness"].to_numpy() == pytest.approx(1 - cost)
+
+
+@pytest.mark.parametrize("offset", [-9, 0, 9])
+def test_a_fitness_that_prefers_worse_scores_is_refused(offset):
+    def scorer(masks):
+        return masks @ WEIGHTS + offset
+
+    with pytest.raises(ValueError, match="prefers the worse"):
+        search(scorer, fitness=lambda score, size, n: 0.99 * (1 - score) + 0.01 * size / n)
+    assert search(scorer, fitness=lambda score, size, n: -size).mask.sum() == 1
+
+
+@pytest.mark.parametrize("stop", [{}, {"control": Control(patience=1, batch_size=1)}])
+def test_an_optimiser_returns_its_answer_and_its_masks_are_left_alone(stop):
+    proposed, poor = np.ones((3, 8), bool), np.arange(8) == 1
+
+    class Stubborn(Optimizer):
+        def search(self, problem, rng):
+            try:
+                while True:
+                    yield proposed
+            except Stopped:
+                return poor
+
+    result = search(
+        None, SubsetSpace(8, max_size=2), optimizer=Stubborn(), max_evaluations=9, **stop
+    )
+    assert (result.mask.tolist(), result.score) == (poor.tolist(), -0.2)
+    assert proposed.all()
+
+
+def test_batches_shrink_to_fit_the_time_that_is_left(monkeypatch):
+    clock = [0.0]
+
+    def slow(masks):
+        clock[0] += len(masks)
+        return masks.mean(axis=1)
+
+    for module in ("swarmfs.search", "swarmfs.optimizers.base"):
+        monkeypatch.setattr(f"{module}.monotonic", lambda: clock[0])
+    assert search(slow, 99, control=Control(max_time=14.5)).stopped == "time"
+    assert clock == [15]

@@ -24,11 +24,12 @@ def runs_of(
     n_jobs: int | None = -1,
     scheduler: str | None = None,
     rerun: bool = False,
+    also: Iterable[str] = (),
 ) -> pd.DataFrame:
     """The rows of these grids, in their order. Those that the book lacks are made in `folder`.
 
     ``attrs["stored"]`` says whether all come from the book's file `name`, and ``attrs["whole"]``
-    whether they are also all of that file. With `rerun`, the book's runs are not used.
+    whether they are also all of that file. With `rerun`, the book's runs are not used. `also` names more of its files to look in.
 
     Examples
     --------
@@ -37,7 +38,7 @@ def runs_of(
     >>> len(rows), rows.attrs
     (10, {'stored': True, 'whole': False})
     """
-    cells, book = cells_of(grids), Store(name, RESULTS).read()
+    cells, book = cells_of(grids), pd.concat(Store(each, RESULTS).read() for each in (name, *also))
     rows, lacking = split(cells, book[:0] if rerun else book)
     if lacking or not len(rows):
         store = Store(name, Path(folder).expanduser())

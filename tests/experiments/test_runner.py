@@ -11,9 +11,19 @@ import pytest
 from swarmbook.comparison import yardsticks
 from swarmfs.datasets import load_dataset
 from swarmfs.digest import describe
-from swarmfs.experiments import Grid, Method, Xie, load_results, run_experiment
+from swarmfs.experiments import (
+    Bajer,
+    Functions,
+    Grid,
+    Landscape,
+    Method,
+    Xie,
+    load_results,
+    run_experiment,
+)
 from swarmfs.experiments.store import RUN
-from swarmfs.optimizers import PSO, RandomSearch
+from swarmfs.experiments.tasks import cells_of
+from swarmfs.optimizers import DE, PSO, RandomSearch
 
 GRID = Grid(
     Xie(max_evaluations=60), ["wine"], ["pso", "random", Method("filter", yardsticks.anova)], 3
@@ -101,6 +111,7 @@ methods = ["pso", "random", Method("filter", yardsticks.anova)]
 run_experiment("trial", Grid(Xie(max_evaluations=60), ["wine"], methods, 3), {str(tmp_path)!r})
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 9
+    assert len(load_results("trial", tmp_path)) == 7
     assert_same(run(tmp_path), expected)
     assert made == [1, 2]
 
@@ -188,6 +199,61 @@ def test_faults_in_a_grid_or_a_file_are_named(tmp_path):
         run(tmp_path)
     with pytest.raises(ValueError, match="Did you mean 'trial'"):
         load_results("trail", tmp_path)
+
+
+def test_two_calls_at_once_each_get_their_own_runs(tmp_path):
+    grids = [
+        replace(GRID, protocol=Xie(max_evaluations=budget), methods=["pso"]) for budget in (60, 90)
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda grid: run(tmp_path, grid), grids)
+    assert (first["n_evaluations"].tolist(), second["n_evaluations"].tolist()) == (
+        [60] * 3,
+        [90] * 3,
+    )
+    (aside,) = (tmp_path / "superseded").iterdir()
+    assert len(pd.read_parquet(aside)) == len(load_results("trial", tmp_path)) == 3
+
+
+def test_a_run_that_kills_its_worker_spoils_no_other(tmp_path, expected):
+    def crash(training, scorer):
+        import os
+
+        os._exit(1)
+
+    grid = replace(GRID, methods=[Method("crash", crash), "pso"], runs=1)
+    rows = run(tmp_path, grid, n_jobs=2)
+    assert "crashed its process" in rows["error"][0]
+    assert_same(rows[1:], expected[:1])
+
+
+def test_a_name_means_the_settings_of_the_protocols_paper():
+    def meant(protocol, dataset, method):
+        return cells_of(Grid(protocol, [dataset], [method], 1))[0].method.select
+
+    assert meant(Xie(), "sonar", "de") == DE(weight=None, crossover_rate=0.4)
+    assert meant(Bajer(), "sonar", Method("DE", variant="mine")) == DE(population=50)
+    assert meant(Bajer(), "sonar", Method("de", DE())) == DE()
+    assert meant(Functions(), "sphere", "pso") == PSO(max_velocity=None)
+
+
+def test_a_test_function_of_ones_own(tmp_path):
+    def trial(formula, shifted=False):
+        bowl = Landscape("bowl", formula, -2, 2, n_dims=2)
+        grid = Grid(Functions(shifted=shifted, max_evaluations=1500), [bowl, "sphere"], ["de"], 1)
+        return run(tmp_path, grid).set_index("dataset")["value"]["bowl"]
+
+    assert trial(lambda x: x[0] ** 2 + x[1] ** 2 + 3) == pytest.approx(3, abs=1e-4)
+    assert trial(lambda x: x[0] ** 2 + x[1] ** 2 + 3, shifted=True) == pytest.approx(3, abs=1e-4)
+    # The same along the diagonal, yet another function.
+    assert trial(lambda x: x[0] ** 2 + x[1] ** 2 + 3 + x[0] - x[1]) == pytest.approx(2.5, abs=1e-4)
+
+
+def test_a_time_limit_ends_the_wait_for_a_dask_worker(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with distributed.LocalCluster(n_workers=0, **options) as cluster:
+        assert run(tmp_path, scheduler=cluster.scheduler_address, time_limit=0.5).empty
 
 
 def test_dask_survives_a_worker_killed_mid_run(tmp_path, expected):

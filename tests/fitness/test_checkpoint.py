@@ -1,10 +1,12 @@
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_wine, make_classification
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 
@@ -91,25 +93,32 @@ def test_any_other_file_is_refused_and_left_alone(kind, tmp_path):
     assert path.read_bytes() == before
 
 
+def test_an_edit_to_a_dict_that_the_scoring_reads_gives_no_stale_score(tmp_path):
+    scope = {"__name__": "__main__", "costs": {"sign": 1}}
+    exec("def scoring(model, X, y): return costs['sign'] * model.score(X, y)", scope)
+    assert history(tmp_path / "saved", scoring=scope["scoring"])["score"].min() > 0
+    scope["costs"]["sign"] = -1
+    assert history(tmp_path / "saved", scoring=scope["scoring"])["score"].max() < 0
+
+
 @pytest.mark.parametrize(
-    "code",
+    ("estimator", "seed", "subset"),
     [
-        "thing = lambda x: x + {}",
-        "cost = {}\ndef thing(x): return cost * x",
-        "cost = {}\ndef thing(x): return sum(cost * each for each in x)",
-        "def make(cost): return lambda x: cost * x\nthing = make({})",
-        "def helper(): return {}\ndef thing(x): return thing(helper())",
-        "class Model:\n def fit(self): return {}\nthing = Model()",
-        "import threading\nlock = threading.Lock()\ndef thing(x, cost={}): return lock",
+        (None, 0, [0, 1, 2, 4, 5, 6, 8, 9, 12]),
+        (GaussianNB(), 0, [0, 3, 5, 6, 10, 12]),
+        (None, None, [0, 2, 5, 6, 8, 11, 12]),
     ],
 )
-def test_the_fingerprint_sees_an_edit_to_a_users_code_but_not_where_it_stands(code):
-    def run(number, file):
-        scope = {"__name__": "__main__"}
-        exec(compile("\n" * len(file) + code.format(number), file, "exec"), scope)
-        return fingerprint(scope["thing"])
-
-    assert run(1, "cell") == run(1, "another cell") != run(2, "cell")
+def test_a_version_1_checkpoint_replays_whole(estimator, seed, subset, tmp_path, monkeypatch):
+    """Never edit a file under formats/."""
+    path = shutil.copy(Path(__file__).parent / "formats/1/checkpoint.db", tmp_path)
+    monkeypatch.setattr("sklearn.base.__version__", "1.9.1")  # a score is filed under it
+    settings = {"optimizer": "pso", "max_evaluations": 20, "checkpoint": path, "random_state": seed}
+    selector = SwarmSelector(estimator, **settings).fit(*load_wine(return_X_y=True))
+    assert selector.support_.nonzero()[0].tolist() == subset
+    with closing(sqlite3.connect(path)) as db:  # nothing was lost, and nothing scored again
+        totals = db.execute("SELECT count(*), sum(score) FROM scores").fetchone()
+    assert totals == pytest.approx((60, 53.009477124183))
 
 
 def test_the_fingerprint_of_a_frame_follows_its_content_not_its_layout():

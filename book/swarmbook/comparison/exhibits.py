@@ -15,6 +15,7 @@ from swarmbook.display.notebook import escape, markdown, table
 from swarmbook.display.style import show
 from swarmbook.job.files import spreadsheet_csv
 
+_WRITTEN: dict[Path, None] = {}  # in order. An earlier run may have left other files
 _FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}"
 
 
@@ -30,26 +31,46 @@ def show_table(
 
     `bold` is true where a cell is to be bold. With a folder, the files are written there too.
     """
-    plain = _flat(frame)
-    if isinstance(formats, str):
-        formats = dict.fromkeys(plain.select_dtypes("floating"), formats)
-    text = plain.apply(lambda cells: cells.map(lambda v: format(v, formats.get(cells.name, ""))))
-    text = text.where(plain.notna(), "")
-    strong = np.zeros(text.shape, bool)
-    if bold is not None:
-        strong[: len(bold), -bold.shape[1] :] = bold
+    text, strong = _written(frame, formats, bold)
     safe = text.map(escape)
-    shown = table(safe.mask(strong, "**" + safe + "**").rename(columns=escape))
-    head, _, *body = shown.split("\n")
-    sides = ["--:" if kind.kind in "iuf" else ":--" for kind in plain.dtypes]
+    head, _, *body = table(safe.mask(strong, "**" + safe + "**").rename(columns=escape)).split("\n")
+    sides = ["--:" if kind.kind in "iuf" else ":--" for kind in _flat(frame).dtypes]
     markdown("\n".join([head, f"| {' | '.join(sides)} |", *body]))
-    files = {f"{name}.csv": _csv(plain)}
+    download(frame, name, folder, caption, formats, bold)
+
+
+def download(
+    frame: pd.DataFrame,
+    name: str,
+    folder: Path | None = None,
+    caption: str = "",
+    formats: str | Mapping[str, str] = ".3f",
+    bold: pd.DataFrame | None = None,
+) -> None:
+    """The links and files of `show_table`, without the table."""
+    files = {f"{name}.csv": _csv(_flat(frame))}
     if caption:
-        files[f"{name}.tex"] = latex(text, caption, strong).encode()
+        files[f"{name}.tex"] = latex(*_written(frame, formats, bold), caption).encode()
     offer(files, folder)
 
 
-def latex(text: pd.DataFrame, caption: str, bold: np.ndarray) -> str:
+def _written(
+    frame: pd.DataFrame, formats: str | Mapping[str, str], bold: pd.DataFrame | None
+) -> tuple[pd.DataFrame, np.ndarray]:
+    plain = _flat(frame)
+    if isinstance(formats, str):
+        formats = dict.fromkeys(plain.select_dtypes("floating"), formats)
+    text = {
+        name: ["" if pd.isna(value) else format(value, formats.get(name, "")) for value in values]
+        for name, values in plain.items()
+    }
+    strong = np.zeros(plain.shape, bool)
+    if bold is not None:
+        strong[: len(bold), -bold.shape[1] :] = bold
+    return pd.DataFrame(text), strong
+
+
+def latex(text: pd.DataFrame, bold: np.ndarray, caption: str) -> str:
     """A table that fits the line, with every name escaped. It needs booktabs and graphicx."""
     style = text.style.hide().format(escape="latex").format_index(escape="latex", axis=1)
     style = style.apply(lambda _: np.where(bold, "bfseries: ;", ""), axis=None)
@@ -57,9 +78,16 @@ def latex(text: pd.DataFrame, caption: str, bold: np.ndarray) -> str:
     return source.replace(r"\begin{tabular}", _FIT).replace(r"\end{tabular}", r"\end{tabular}}")
 
 
-def download(frame: pd.DataFrame, name: str, folder: Path | None = None) -> None:
-    """Offer a table as ``<name>.csv``. With a folder, write it there too."""
-    offer({f"{name}.csv": _csv(_flat(frame))}, folder)
+def write_document(folder: Path | None) -> None:
+    """Write ``comparison.tex``, which gathers the files that this kernel wrote in `folder`."""
+    if folder is not None:
+        mine = [path for path in _WRITTEN if path.parent == folder]
+        tables = [rf"\input{{{path.name}}}" for path in mine if path.suffix == ".tex"]
+        figures = [rf"\includegraphics[scale=0.7]{{{p.name}}}" for p in mine if p.suffix == ".pdf"]
+        start = r"\documentclass{article}\usepackage[margin=2cm]{geometry}"
+        start += r"\usepackage{booktabs,graphicx}\begin{document}\centering"
+        lines = [start, *tables, r"\clearpage", *figures, r"\end{document}"]
+        (folder / "comparison.tex").write_text("\n".join(lines), "utf-8")
 
 
 def offer(files: Mapping[str, bytes], folder: Path | None = None) -> None:
@@ -69,6 +97,7 @@ def offer(files: Mapping[str, bytes], folder: Path | None = None) -> None:
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
+            _WRITTEN[folder / name] = None
         address = f"data:text/plain;base64,{base64.b64encode(content).decode()}"
         shown = escape_html(name)
         links.append(f'<a download="{shown}" href="{address}">Download {shown}</a>')
@@ -95,6 +124,7 @@ def show_panels(
         with mpl.rc_context({"pdf.fonttype": 42}):  # journals refuse matplotlib's Type 3 fonts
             for suffix in ".pdf", ".svg":
                 fig.savefig(stem.with_suffix(suffix))
+                _WRITTEN[stem.with_suffix(suffix)] = None
     if drawn:
         show(*drawn.values(), alt=[f"{title}: {alt}" for title in drawn])
 

@@ -83,6 +83,11 @@ def own_methods(optimizer: Any, variants: Any = None, encoding: str | None = Non
     return methods
 
 
+def is_real_valued(method: Method) -> bool:
+    """Whether it can minimise a function of real numbers."""
+    return isinstance(method.select, Optimizer) and not method.select.binary
+
+
 def _label(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items()) or "default"
 

@@ -16,6 +16,7 @@ from swarmbook.display.style import GREY, INK, PALE, PANEL, WIDE, colour, figure
 
 MARKERS = "osD^vPX*<>"
 MUTED = "#A8A8A8"
+LEAST_COST = 1e-12  # a lower cost is drawn here, so that 0 shows on a log scale
 DASHES = ("-", "--", "-.", ":")
 _BELOW: dict[str, Any] = {"loc": "outside lower center", "fontsize": 9}
 
@@ -122,6 +123,9 @@ def convergence_plot(
     runs = rows.dropna(subset="curve").groupby("method", sort=False)["curve"]
     average = np.median if cost else np.mean
     curves = {method: average(np.stack([*each]), axis=0) for method, each in runs}
+    logarithmic = cost and all((curve >= 0).all() for curve in curves.values())
+    if logarithmic:
+        curves = {method: np.maximum(curve, LEAST_COST) for method, curve in curves.items()}
     ends = {m: curve[-1] * (-1 if cost else 1) for m, curve in curves.items() if m not in featured}
     rival, dashes = max(ends, key=ends.__getitem__, default=None), cycle(DASHES)
     for method, curve in curves.items():
@@ -136,8 +140,7 @@ def convergence_plot(
         ax.plot([], color="#C8C8C8", linewidth=0.8, label="others")
     ax.set(title=literal(title), xlabel="budget spent", ylabel="best fitness so far")
     if cost:
-        positive = all((curve > 0).any() and (curve >= 0).all() for curve in curves.values())
-        ax.set(ylabel="lowest cost so far", yscale="log" if positive else "linear")
+        ax.set(ylabel="lowest cost so far", yscale="log" if logarithmic else "linear")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     fig.legend(ncols=2, **_BELOW)
     return fig
@@ -172,7 +175,15 @@ def box_plot(
     fills = {n: _colour(method, featured or ()) for n, method in enumerate(methods)}
     fills = {n: PALE if fill == MUTED else fill for n, fill in fills.items()}
     look: dict[str, Any] = {"orient": "y", "width": 0.65, "fliersize": 3, "legend": False}
-    sns.boxplot(x=table[column].to_numpy(), y=codes, hue=codes, palette=fills, ax=ax, **look)
+    sns.boxplot(
+        x=table[column].to_numpy(),
+        y=codes,
+        hue=codes,
+        palette=fills,
+        ax=ax,
+        native_scale=True,
+        **look,
+    )
     ax.set(yticks=[], xlabel=xlabel)
     return fig
 

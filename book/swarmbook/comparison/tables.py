@@ -48,7 +48,7 @@ def score_table(
     ([['2.0 ± 1.6 +', '7.0 ± 1.6'], ['1 / 0 / 0', '']], [[False, True]])
     """
     means, spread = means_of(rows, measure), means_of(rows, measure, "std").fillna(0)
-    marks = marks_of(rows, measure, subject, higher).reindex(columns=means.columns).fillna("")
+    marks = marks_of(rows, measure, subject, higher).reindex(columns=means.columns, fill_value="")
     written = f"{{:{form}}}".format
     text = (means.map(written) + " ± " + spread.map(written) + " " + marks).map(str.strip)
     counts = marks.apply(lambda each: " / ".join(str((each == mark).sum()) for mark in "+=–"))
