@@ -176,7 +176,7 @@ def run_search(
         except KeyboardInterrupt:
             if not control.keep_on_interrupt or run.best is None:
                 raise
-            run.stopped, problem.answer = "interrupt", None
+            run.stopped = "interrupt"
     if run.best is None:
         raise ValueError(f"{type(optimizer).__name__} proposed no position.")
     return run
@@ -244,8 +244,8 @@ def search_subsets(
     tradeoff = (
         users_tradeoff(fitness) if callable(fitness) else look_up("fitness", fitness, TRADEOFFS)
     )
-    rng = _generator(random_state)
-    objective = SubsetObjective(scorer, space, box, tradeoff, _generator(rng.integers(2**63)))
+    rng = generator_of(random_state)
+    objective = SubsetObjective(scorer, space, box, tradeoff, generator_of(rng.integers(2**63)))
     origin = box.threshold if box.origin is None else box.origin
     problem = Problem(space.n_units, box.low, box.high, origin, box.select, max_evaluations)
     problem.space, problem.training, problem.legal = space, training, objective.legal
@@ -259,8 +259,6 @@ def search_subsets(
     run = run_search(optimizer, problem, objective, rng, control or Control())
 
     chosen, sizes = objective.decode(run.best[None])
-    if problem.answer is not None:
-        run.answer = problem.answer
     if run.answer is not None:
         answer, answer_size = objective.decode(np.asarray(run.answer)[None])
         if not np.isnan(objective.score(answer, answer_size)[0]):
@@ -359,7 +357,7 @@ def minimize(
         return positions, -costs.ravel()
 
     problem = Problem(len(box), low, high, centre, lambda x: x > centre, max_evaluations)
-    run = run_search(optimizer, problem, objective, _generator(random_state), Control())
+    run = run_search(optimizer, problem, objective, generator_of(random_state), Control())
     return OptimizeResult(
         x=run.best,
         fun=-run.best_fitness,
@@ -369,7 +367,7 @@ def minimize(
     )
 
 
-def _generator(random_state: Any) -> np.random.Generator:
+def generator_of(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.Generator):
         return random_state
     if isinstance(random_state, np.random.RandomState):

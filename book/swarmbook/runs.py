@@ -29,7 +29,8 @@ def runs_of(
     """The rows of these grids, in their order. Those that the book lacks are made in `folder`.
 
     ``attrs["stored"]`` says whether all come from the book's file `name`, and ``attrs["whole"]``
-    whether they are also all of that file. With `rerun`, the book's runs are not used. `also` names more of its files to look in.
+    whether they are also all of that file. With `rerun`, the book's runs are not used. `also`
+    names more of its files to look in.
 
     Examples
     --------

@@ -39,7 +39,7 @@ class Training:
     memo: dict = field(default_factory=dict, compare=False, repr=False)  # shared between searches
 
 
-@dataclass
+@dataclass(slots=True)
 class Problem:
     """What an optimiser knows: the box to search, and how much of the budget is spent.
 
@@ -89,7 +89,6 @@ class Problem:
     legal: Callable[..., NDArray[np.bool_]] = lambda masks, preference=None: masks
     estimate: Callable[[NDArray], Floats] | None = None  # fitness by the stand-in, not counted
     deadline: float = np.inf
-    answer: NDArray | None = None
 
     def time_left(self) -> float:
         """The seconds left of `max_time`. Ask during long work between evaluations."""

@@ -9,6 +9,7 @@ import pytest
 from sklearn.datasets import load_wine, make_classification
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import NearestCentroid
 
 from swarmfs import SwarmSelector
 from swarmfs.fitness.checkpoint import Checkpoint, fingerprint
@@ -18,13 +19,15 @@ X, y = make_classification(40, 12, random_state=0)
 
 @pytest.fixture
 def fits(monkeypatch):
-    seen, fit = [], GaussianNB.fit
-    monkeypatch.setattr(GaussianNB, "fit", lambda self, X, y: seen.append(1) or fit(self, X, y))
+    seen, fit = [], NearestCentroid.fit
+    monkeypatch.setattr(
+        NearestCentroid, "fit", lambda self, X, y: seen.append(1) or fit(self, X, y)
+    )
     return seen
 
 
 def history(path, X=X, y=y, **settings):
-    defaults = {"estimator": GaussianNB(), "cv": 2, "max_evaluations": 6, "random_state": 0}
+    defaults = {"estimator": NearestCentroid(), "cv": 2, "max_evaluations": 6, "random_state": 0}
     return SwarmSelector(checkpoint=path, **defaults | settings).fit(X, y).history_
 
 
@@ -34,9 +37,9 @@ def history(path, X=X, y=y, **settings):
         {"X": X[:, ::-1]},
         {"y": np.roll(y, 1)},
         {"cv": KFold(2, shuffle=True, random_state=1)},
-        {"estimator": GaussianNB(var_smoothing=9)},
+        {"estimator": NearestCentroid(metric="manhattan")},
         {"estimator": None},
-        {"scoring": "neg_log_loss"},
+        {"scoring": "f1"},
         {"scoring": lambda model, X, y: -model.score(X, y)},
     ],
 )
@@ -48,7 +51,7 @@ def test_another_problem_neither_sees_nor_destroys_the_saved_scores(change, tmp_
     assert not fits
 
 
-@pytest.mark.parametrize("estimator", [None, GaussianNB()])
+@pytest.mark.parametrize("estimator", [None, NearestCentroid()])
 def test_an_unseeded_search_resumes_on_its_own_folds_and_path(estimator, tmp_path, fits):
     settings = {"estimator": estimator, "cv": None, "random_state": None}
     first = history(tmp_path / "new" / "saved", **settings)

@@ -72,8 +72,8 @@ def test_a_users_names_stay_text(shown, tmp_path):
 def test_marks_follow_the_corrected_rank_sum_test_in_both_directions():
     base = np.arange(12.0)
     wild = np.append(base[:-1] - 20, 1e6)  # worse in all runs but one, with the best mean
-    rows = runs(mine=base, worse=base - 20, near=base + 4, better=base + 20, wild=wild, same=base)
-    p = stats.mannwhitneyu(base, base + 4, method="asymptotic").pvalue
+    rows = runs(mine=base, worse=base - 20, near=base + 3.7, better=base + 20, wild=wild, same=base)
+    p = stats.mannwhitneyu(base, base + 3.7, method="asymptotic").pvalue
     assert p < 0.05 < 2 * p  # significant only before the correction
     text, best = tables.score_table(rows, "x", "mine", ".1f")
     assert [cell[-1] for cell in text.loc["set"].iloc[1:]] == [*"+=–+="]
