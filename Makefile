@@ -2,12 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NEWEST ?= 3.14
 PYTEST := $(BIN)/python -m pytest -q
 
 # Notebooks run on this environment's kernel, even if the user has another called python3.
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: run test lint generic-kernel book lab bench reproduce notebooks
+.PHONY: run test lint generic-kernel versions book lab bench reproduce notebooks
 
 # Select features on a bundled data set. Pass papermill's options as ARGS="-p seed 1".
 run: $(VENV)/.has-notebooks
@@ -37,6 +38,17 @@ lint: $(VENV)/.has-dev
 generic-kernel: $(VENV)/.has-dev
 	NUMBA_CPU_NAME=generic $(PYTEST) tests/fitness/test_knn*.py
 
+# Both packages' tests at the lowest declared versions, and on the newest Python that numba serves.
+versions: $(VENV)/.has-dev
+	$(call tests_with,lowest,3.11,lowest-direct)
+	$(call tests_with,newest,$(NEWEST),highest)
+
+define tests_with
+$(BIN)/uv venv --quiet --clear --python $(2) .venv-$(1)
+$(BIN)/uv pip install --quiet --python .venv-$(1) --resolution $(3) -e ".[test]"
+OMP_NUM_THREADS=1 .venv-$(1)/bin/python -m pytest -q -n 2 -m "not notebook" --ignore tests/browser
+endef
+
 book: $(VENV)/.has-book
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
 
@@ -48,7 +60,7 @@ lab: $(VENV)/.has-lab
 bench: $(VENV)/.has-notebooks
 	$(BIN)/python notebooks/experiments/benchmark/run.py $(ARGS)
 
-# Repeat every stored run from nothing. Needs SWARMFS_DATA, and takes hours.
+# Repeat every stored run from nothing. It downloads the data sets, and takes hours.
 reproduce: $(VENV)/.has-notebooks
 	$(BIN)/python -m swarmbook.reproduce --folder output/reproduce $(ARGS)
 

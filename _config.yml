@@ -20,7 +20,7 @@ latex:
   use_jupyterbook_latex: false
 
 sphinx:
-  local_extensions: {notebook_pages: book/_ext}
+  local_extensions: {notebook_pages: book/_ext, site_package: book/_ext}
   recursive_update: true
   config:
     # The whole list, so that Jupyter Book adds none that needs the network, such as Thebe.
@@ -38,6 +38,7 @@ sphinx:
       - sphinx.ext.napoleon
       - sphinxcontrib.bibtex
       - notebook_pages
+      - site_package
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [book.js]
@@ -45,7 +46,7 @@ sphinx:
     html_theme_options:
       logo: {text: swarmfs}
       primary_sidebar_end: []
-      use_download_button: false # notebook_pages gives each notebook a plainer link
+      use_download_button: false # site_package gives each notebook a plainer link
       use_fullscreen_button: false
     bibtex_reference_style: author_year
     bibtex_default_style: plain

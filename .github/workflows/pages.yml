@@ -24,6 +24,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: make book
+        env: # turns on the links to the source and to Colab
+          SWARMFS_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html

@@ -6,7 +6,6 @@ from docutils import nodes
 from sphinx.util import logging
 
 REFERENCES = "book/references"
-HOW_TO_RUN = "book/reference/batch"
 
 
 def point_at_entries(app, doctree, docname):
@@ -27,18 +26,6 @@ def point_at_entries(app, doctree, docname):
             logging.getLogger(__name__).warning(message, location=docname)
 
 
-def offer_download(app, pagename, templatename, context, doctree):
-    """Put a link to the notebook's own file under its title."""
-    if context.get("page_source_suffix") == ".ipynb":
-        source = context["pathto"](f"_sources/{context['sourcename']}", resource=True)
-        links = (
-            f'<p class="notebook-links"><a download href="{source}">Download this notebook</a> · '
-            f'<a href="{context["pathto"](HOW_TO_RUN)}#a-downloaded-notebook">How to run it</a></p>'
-        )
-        context["body"] = context["body"].replace("</h1>", f"</h1>{links}", 1)
-
-
 def setup(app):
     app.connect("doctree-resolved", point_at_entries)
-    app.connect("html-page-context", offer_download)
     return {"parallel_read_safe": True}
