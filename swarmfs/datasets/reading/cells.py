@@ -40,10 +40,10 @@ class Column:
 
     name: str
     cells: np.ndarray  # floats, or objects that are each a `RawCell`
-    place: str = "row {}"  # where the file has a cell, once its number from `lines` is put in
+    place: str = "row"  # with a number from `lines`, where the file has a cell
     lines: Sequence[int] | np.ndarray = range(1, 2**31)
     role: Literal["target", "feature", "text", "identifier", "aside", "unnamed"] | None = None
-    sheet: str | None = None
+    origin: str = ""  # its sheet, or the file of samples
     marks: Collection[str] = ()  # the decimal marks that its file proves, or ";" for doubt
 
     def texts(self) -> list[str]:
@@ -56,8 +56,8 @@ class Column:
 
     def fault(self, row: int, problem: str) -> ValueError:
         """An error that names the column, the place and the value."""
-        value, place = as_text(self.cells[row]), self.place.replace("{}", str(self.lines[row]))
-        return ValueError(f"Column {self.name!r}, {place}: {value!r} {problem}")
+        place = f"{self.place} {self.lines[row]}" + f" of {self.origin}" * bool(self.origin)
+        return ValueError(f"Column {self.name!r}, {place}: {as_text(self.cells[row])!r} {problem}")
 
 
 def some(names: Iterable[object], most: int = 12) -> str:
@@ -127,7 +127,7 @@ class Converter:
 
     def feature(self, column: Column, numeric: bool = False) -> np.ndarray:
         """Floats, or text in an object array. NaN marks a missing cell in both."""
-        if column.role == "text":
+        if column.role == "text" and not numeric:
             return self.categories(column)
         values, strays = self._numbers(column, NO_NUMBER)
         if not strays:
@@ -142,9 +142,7 @@ class Converter:
 
     def categories(self, column: Column) -> np.ndarray:
         """A feature as text, whatever it looks like."""
-        if column.role == "text":
-            return self._labels(column, BLANK)
-        return self._unify(column, self._labels(column, NOT_AVAILABLE))
+        return self._labels(column, BLANK) if column.role == "text" else self._unify(column)
 
     def target(self, column: Column, labels: bool = False) -> np.ndarray:
         """Like `feature`, except that words such as None and NA are labels."""
@@ -159,24 +157,20 @@ class Converter:
             coded = set(map(fold, texts)) == {"none"} and len(np.unique(values)) <= 10
             if not coded and _meant_as_numbers(values, texts):
                 raise _stray(column, strays, " and skip_unlabelled=True")
-        return self._unify(column, self._labels(column, BLANK), strict=True)
+        return self._unify(column, strict=True)
 
     def groups(self, column: Column) -> np.ndarray:
         """Subject names as text. Spellings are always merged, which can only prevent a leak."""
         return respell(self._labels(column, NO_NUMBER))
 
     def _labels(self, column: Column, gaps: Collection[str]) -> np.ndarray:
-        texts = column.texts()
-        tidy = {
-            text: nan
-            if text.lower() in gaps or text.lower() in self.missing
-            else " ".join(unicodedata.normalize("NFC", text).split())
-            for text in set(texts)
-        }
-        return np.array([tidy[text] for text in texts], dtype=object)
+        texts, gaps = column.texts(), {*gaps, *self.missing}
+        tidy = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in set(texts)}
+        return np.array([nan if text.lower() in gaps else tidy[text] for text in texts], object)
 
-    def _unify(self, column: Column, labels: np.ndarray, strict: bool = False) -> np.ndarray:
+    def _unify(self, column: Column, strict: bool = False) -> np.ndarray:
         """Merge spellings of a word. Case may matter in short codes, such as Aa and AA."""
+        labels = self._labels(column, BLANK if strict else NOT_AVAILABLE)
         merged = respell(labels)
         changes = {a: b for a, b in zip(labels, merged, strict=True) if a == a and a != b}
         for old, new in changes.items():

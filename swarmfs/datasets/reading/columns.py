@@ -8,22 +8,23 @@ from pathlib import Path
 import numpy as np
 
 from swarmfs.datasets.reading import roles
-from swarmfs.datasets.reading.cells import Column, fold, some
+from swarmfs.datasets.reading.cells import Column, Converter, fold, some
 from swarmfs.datasets.reading.formats import read_columns
 from swarmfs.datasets.reading.join import join
+from swarmfs.datasets.reading.layout import TRANSPOSE
 from swarmfs.datasets.reading.source import Source
 from swarmfs.names import unknown_name
 
 Key = str | int  # a name, or a position from 0
-_TRANSPOSE = "If each line is a feature and not a sample, give transpose=True."
 
 
-class Columns:
+class Columns(Converter):
     """A file's columns, each with a name of its own."""
 
-    def __init__(self, source: Source, samples: Path | None = None) -> None:
-        self.notes = source.notes
+    def __init__(self, source: Source, samples: Path | None, decimal: str | None) -> None:
         self.columns = read_columns(source)
+        usual = None if {*self.columns[0].marks} - {";"} else source.earlier.get("decimal")
+        super().__init__(decimal or usual, source.missing, source.notes)
         if samples:
             self.columns += _sample_sheet(self.columns, source, samples)
         self.exact: dict[str, Column] = {}
@@ -62,7 +63,7 @@ class Columns:
             raise ValueError(f"{option}={key} is no position among {len(own)} columns from 0.")
         if option == "target" and key in self.repeats and self.exact[key].role != "aside":
             raise ValueError(f"Several columns are named {key!r}. Give a position, or '{key} (2)'.")
-        on_sheet = [c for c in self.columns if c.sheet and fold(c.sheet) == fold(key)]
+        on_sheet = [c for c in self.columns if fold(c.origin) == fold(f"sheet {key!r}")]
         if column := self.get(key) or (on_sheet[0] if len(on_sheet) == 1 else None):
             return column
         fault = unknown_name(f"{option} column", key, [c.name for c in on_sheet or self.columns])
@@ -71,9 +72,7 @@ class Columns:
     def marked_target(self) -> Column:
         """The one column that the format or its name marks as the class."""
         marked = [column for column in self.columns if column.role == "target"] or [
-            column
-            for column in self.columns
-            if roles.is_target_name(re.sub(r" \(\d+\)$", "", column.name))
+            c for c in self.columns if roles.is_target_name(re.sub(r" \(\d+\)$", "", c.name))
         ]
         if len(marked) == 1:
             self.notes.append(f"Took column {marked[0].name!r} as the target.")
@@ -93,7 +92,7 @@ class Columns:
         tall = len(first) > 10 * len(self.columns) and len(set(first)) == len(first)
         hints = [note for note in self.notes if re.search("heet|header", note)]
         if (key and key in first) or tall or any(map(roles.is_target_name, first[:5])):
-            hints.append(_TRANSPOSE)
+            hints.append(TRANSPOSE)
         return "".join(f" {hint}" for hint in hints)
 
 
@@ -104,11 +103,8 @@ def _sample_sheet(columns: list[Column], source: Source, path: Path) -> list[Col
         if not (key := join(columns, others, source)):
             raise ValueError(f"No column lists the samples, such as {some(columns[0].texts(), 3)}.")
     except ValueError as error:
-        hint = "" if source.transpose else f" {_TRANSPOSE}"
+        hint = "" if source.transpose else f" {TRANSPOSE}"
         raise ValueError(f"{path.name} cannot be joined to it. {error}{hint}") from None
     key.role = "identifier"
-    return [
-        replace(column, role="aside", place=f"{column.place} of {path.name}")
-        for column in others
-        if fold(column.name) != fold(key.name)
-    ]
+    others = [column for column in others if fold(column.name) != fold(key.name)]
+    return [replace(column, role="aside", origin=path.name) for column in others]

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -19,12 +18,15 @@ from swarmfs.datasets.reading.roles import is_target_name
 from swarmfs.datasets.reading.source import Source, check_cells
 from swarmfs.datasets.reading.workbook import read_workbook
 
+_MATLAB = rb"(?s)MATLAB .{,15}MAT-file|(..\0\0|\0\0..).{8}[\0\1]\0\0[\0\1]"  # version 4 has no text
+_LIBSVM = r"(?m)\A(#.*\n|[-+.\d]* *\n)*[-+.\deE]+([ \t]+(\d+|qid):[-+.\deE]+)+ *(#.*)?$"
+
 
 def read_columns(source: Source) -> list[Column]:
     """Read a file by what it holds, whatever its name ends in."""
     try:
         columns = _by_format(source)
-    except (ValueError, MemoryError, PermissionError):
+    except (ValueError, MemoryError, PermissionError, FileNotFoundError):
         raise
     except Exception as error:  # each library has its own kinds of error for a broken file
         raise ValueError(f"It cannot be read ({type(error).__name__}: {error}).") from error
@@ -40,9 +42,7 @@ def _by_format(source: Source) -> list[Column]:
         return read_workbook(data, source)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet(data)
-    if re.match(
-        rb"(?s)MATLAB .{,15}MAT-file|(..\0\0|\0\0..).{8}[\0\1]\0\0[\0\1]", data
-    ):  # or version 4
+    if re.match(_MATLAB, data):
         return _matlab(data, source)
     text = source.decode(data)
     del data
@@ -52,9 +52,7 @@ def _by_format(source: Source) -> list[Column]:
         return _geo(text, source)
     if re.search(r"(?im)^[ \t]*@relation\s", text[:100_000]):
         return _arff(text)
-    if re.search(
-        r"(?m)\A(#.*\n|[-+.\d]* *\n)*[-+.\deE]+([ \t]+(\d+|qid):[-+.\deE]+)+ *(#.*)?$", text
-    ):
+    if re.search(_LIBSVM, text):
         return _libsvm(text, source)
     is_one_column = fold(text.lstrip().partition("\n")[0]) in source.expected
     separator = "\t" if is_one_column else _separator(text)
@@ -63,13 +61,9 @@ def _by_format(source: Source) -> list[Column]:
     return columns
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in re.finditer(r".*\n|.+", text))
-
-
 def _separator(text: str) -> str:
     """The separator that splits most of the first lines into equally many cells."""
-    lines = list(islice(filter(str.strip, _lines(text)), 100))
+    lines = list(islice(filter(str.strip, io.StringIO(text)), 100))
 
     def agreement(separator: str) -> int:
         counts = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in lines)
@@ -83,7 +77,7 @@ def _delimited(text: str, separator: str) -> Rows:
     if separator == " ":
         text = re.sub(r"[ \t]+", " ", text).replace(" \n", "\n")
     check_cells(text.count(separator) + text.count("\n"))
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows: Rows = {}
     line = 1
     try:
@@ -98,42 +92,32 @@ def _delimited(text: str, separator: str) -> Rows:
 def _geo(text: str, source: Source) -> list[Column]:
     """A GEO series matrix: probes in rows, under lines that describe each sample."""
     head, _, table = text.partition("!series_matrix_table_begin")
-    rows = _delimited(
-        "\n" * head.count("\n") + table.partition("!series_matrix_table_end")[0], "\t"
-    )
+    rows = _delimited("\n" * head.count("\n") + table.partition("!series_matrix_table")[0], "\t")
     if sum(map(bool, rows.values())) < 2:
         raise ValueError("This series has no expression table. GEO keeps it in another file.")
     columns = to_columns(rows, replace(source, transpose=True))
-    facts: dict[tuple[str, str, int], np.ndarray] = {}
+    facts: dict[tuple[str, str, int], Column] = {}
     seen: Counter[tuple[str, str, int]] = Counter()
-    for key, *cells in csv.reader(re.findall(r"(?m)^!Sample_.*", head), delimiter="\t"):
-        if re.match("!Sample_(characteristics|title|source_name)", key):
-            # Samples need not list their characteristics in the same order, and names may recur.
-            for sample, cell in enumerate(cells):
-                name, colon, value = map(str.strip, cell.partition(": "))
-                if not colon or "characteristics" not in key:
-                    name, value = key.removeprefix("!Sample_"), cell.strip()
-                if value:
-                    seen[name, key, sample] += 1
-                    fact = name, key, seen[name, key, sample]
-                    facts.setdefault(fact, np.full(len(cells), "", dtype=object))[sample] = value
-    return columns + [
-        Column(n, cells, "sample {}", role="aside") for (n, *_), cells in facts.items()
-    ]
+    lines = re.findall(r"(?m)^!Sample_((?:characteristics|title|source_name).*)", head)
+    for key, *cells in csv.reader(lines, delimiter="\t"):
+        # Samples need not list their characteristics in the same order, and names may recur.
+        for sample, cell in ((j, cell) for j, cell in enumerate(cells) if cell.strip()):
+            is_named = ": " in cell and "characteristics" in key
+            name, value = map(str.strip, cell.split(": ", 1) if is_named else (key, cell))
+            seen[name, key, sample] += 1
+            empty = Column(name, np.full(len(cells), "", dtype=object), "sample", role="aside")
+            facts.setdefault((name, key, seen[name, key, sample]), empty).cells[sample] = value
+    return [*columns, *facts.values()]
 
 
 def _arff(text: str) -> list[Column]:
     """Weka's ARFF, dense or sparse, and KEEL's dialect of it."""
     import arff
 
-    parts = re.split(r"(?im)^[ \t]*@data\b", text, maxsplit=1)
-    if len(parts) == 1:
-        raise ValueError("The ARFF header has no @data line.")
-    head, body = parts
+    head, *rest = re.split(r"(?im)^[ \t]*@data\b", text, maxsplit=1)
+    body = "".join(rest)
     if re.search(r"(?m),\s*\{\s*[\d.eE-]+\s*\}\s*$", body):
-        raise ValueError(
-            "Its rows end in weights, such as {0.5}, which cannot be read. Remove them."
-        )
+        raise ValueError("Its rows end in weights such as {0.5}, which cannot be used.")
     outputs = re.findall(r"(?im)^@outputs?\s+(.*\S)", head)
     head = re.sub(r"(?im)^@(in|out)puts?\b.*", "", head)
     declaration = r"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*"""
@@ -144,19 +128,16 @@ def _arff(text: str) -> list[Column]:
     check_cells(width * body.count("\n"))
     table = arff.loads(head.replace("\t", " ") + "@data" + body.replace("<null>", "?"))
     if not table["data"]:
-        raise ValueError("There are no rows under @data.")
+        raise ValueError("It has no @data line, or no rows under it.")
     is_sparse = bool(re.search(r"(?m)^\{", body))
     cells = np.array(table["data"], dtype=object)
     columns = []
     for (name, kind), values in zip(table["attributes"], cells.T, strict=True):
         column = _typed(name, pd.Series(values) if kind not in ("REAL", "NUMERIC") else values)
         column.role = "text" if isinstance(kind, list) else "feature" if is_sparse else None
-        columns.append(column)
+        columns.append(replace(column, role="target") if name in outputs else column)
     if not outputs and (ranges or is_target_name(columns[-1].name)):
-        outputs = [columns[-1].name]  # KEEL's default, and Weka's custom
-    for column in columns:
-        if column.name in outputs:
-            column.role = "target"
+        columns[-1].role = "target"  # KEEL's default, and Weka's custom
     return columns
 
 
@@ -166,8 +147,8 @@ def _typed(name: str, values: Any) -> Column:
         return Column(name, np.asarray(values, dtype=float))
     if values.dtype.kind == "f" or (values.dtype.kind in "iu" and not values.abs().max() > 2**53):
         return Column(name, values.to_numpy(float, na_value=np.nan))
-    pairs = zip(values.astype(object), values.isna(), strict=True)
-    return Column(name, np.array(["" if gap else str(v).strip() for v, gap in pairs], dtype=object))
+    cells = values.astype(object).fillna("").map(lambda value: str(value).strip()).to_numpy(object)
+    return Column(name, cells, role="text" if values.dtype == "category" else None)
 
 
 def _parquet(data: bytes) -> list[Column]:
@@ -176,13 +157,7 @@ def _parquet(data: bytes) -> list[Column]:
     file = parquet.ParquetFile(io.BytesIO(data))
     check_cells(file.metadata.num_rows * file.metadata.num_columns)
     frame = file.read().to_pandas(ignore_metadata=True)
-    columns = [
-        _typed(re.sub(r"^__index_level_\d+__$", "index", str(n)), v) for n, v in frame.items()
-    ]
-    for column, dtype in zip(columns, frame.dtypes, strict=True):
-        if isinstance(dtype, pd.CategoricalDtype):
-            column.role = "text"
-    return columns
+    return [_typed(re.sub(r"^__index_level_\d+__$", "index", str(n)), v) for n, v in frame.items()]
 
 
 def _matrix(X: Any, y: np.ndarray, target: str) -> list[Column]:
@@ -222,7 +197,7 @@ def _libsvm(text: str, source: Source) -> list[Column]:
     try:
         X, y, qid = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True, query_id=True)
     except ValueError as error:
-        for number, line in enumerate(_lines(text), start=1):  # the library names no line
+        for number, line in enumerate(io.StringIO(text), start=1):  # the library names no line
             try:
                 load_svmlight_file(io.BytesIO(line.encode()))
             except ValueError:
@@ -232,10 +207,8 @@ def _libsvm(text: str, source: Source) -> list[Column]:
     base = source.earlier.get("layout", {}).get("base", int(X.indices.all()))
     if X.indices.min() < base:
         raise ValueError("It numbers its features from 0, and the first file from 1.")
-    last = max(
-        (int(name[1:]) for name in source.expected if re.fullmatch(r"x\d+", name)), default=0
-    )
-    X.resize(X.shape[0], max(X.shape[1], last + base))
+    numbers = [int(name[1:]) for name in source.expected if re.fullmatch(r"x\d+", name)]
+    X.resize(X.shape[0], max([X.shape[1] - base, *numbers]) + base)
     source.layout["base"] = base
     queries = [Column("qid", qid.astype(float), role="identifier")] if len(qid) else []
     return _matrix(X[:, base:], y, "label") + queries

@@ -12,59 +12,46 @@ from swarmfs.datasets.reading.source import Source
 
 def join(columns: list[Column], others: list[Column], source: Source) -> Column | None:
     """Order the rows of `others` by the names that both tables have. Return the column of those."""
-    best, key = (-1.0, False), None
-    for (own, wanted), (other, offered) in product(_ends(columns).items(), _ends(others).items()):
-        shared, are_words = len({*wanted} & {*offered} - {""}), is_word(own.cells[0])
-        can_name = _names_rows(other, offered) and (_names_rows(own, wanted) or are_words)
-        should_match = all(c in (columns[0], others[0]) or _is_named(c) for c in (own, other)) and (
-            fold(own.name) == fold(other.name)
-            or (can_name and (shared or (are_words and is_word(other.cells[0]))))
-        )
-        # Numbers in the same order may only count the rows of each table.
-        evidence = shared / (2 if wanted == offered and not are_words else 1), are_words
-        if (should_match or (can_name and shared > len({*wanted}) / 2)) and evidence > best:
-            best, key = evidence, (own, other, wanted, offered)
-    if key and key[2] != key[3]:
-        order = _order(*key, source)
-        for column in others:
-            column.lines = np.append(column.lines[: len(column.cells)], 0)
-            column.cells = np.append(column.cells.astype(object), "")  # for names that it lacks
-            column.keep_rows(order)
-    return key[0] if key else None
-
-
-def _ends(columns: list[Column]) -> dict[Column, list[str]]:
-    """The cells of the columns where names may be. Spreadsheets turn 007 into 7, so zeros go."""
-    ends = {*columns[:20], *columns[-20:]}
-    likely = (column for column in columns if column in ends or _is_named(column))
-    return {c: [fold(text[:-1].lstrip("0") + text[-1:]) for text in c.texts()] for c in likely}
-
-
-def _is_named(column: Column) -> bool:
-    return is_identifier_name(column.name)
-
-
-def _names_rows(column: Column, names: list[str]) -> bool:
-    return _is_named(column) or len(set(names)) > 0.75 * len(names)
-
-
-def _order(
-    own: Column, other: Column, wanted: list[str], offered: list[str], source: Source
-) -> np.ndarray:
-    """The row of `other` for each row of `own`, or minus one."""
+    names, offers, pairs = _likely_names(columns), _likely_names(others), {}
+    each = (names | offers).items()
+    distinct = {c for c, v in each if len({*v}) > 0.75 * len(v) or is_identifier_name(c.name)}
+    for own, other in product(names, offers):
+        shared, are_words = len({*names[own]} & {*offers[other]} - {""}), is_word(own.cells[0])
+        can_name = other in distinct and (are_words or own in distinct)
+        lead = all(c in (columns[0], others[0]) or is_identifier_name(c.name) for c in (own, other))
+        alike = can_name and (shared or (are_words and is_word(other.cells[0])))
+        is_meant = lead and (alike or fold(own.name) == fold(other.name))
+        if is_meant or (can_name and shared > len({*names[own]}) / 2):
+            may_count_rows = names[own] == offers[other] and not are_words
+            pairs[own, other] = shared / (1 + may_count_rows), are_words
+    if not pairs:
+        return None
+    own, other = max(pairs, key=pairs.__getitem__)
+    if (wanted := names[own]) == (offered := offers[other]):
+        return own
     rows, counts = {name: row for row, name in enumerate(offered) if name}, Counter(offered)
     spelt = dict(zip(offered + wanted, other.texts() + own.texts(), strict=True))
-    lacks = [spelt[name] for name in dict.fromkeys(wanted) if name not in rows]
-    twice = [spelt[name] for name in dict.fromkeys(wanted) if name in rows and counts[name] > 1]
-    spare = [spelt[name] for name in sorted(rows.keys() - set(wanted))]
-    found = {"Not listed": lacks, "Listed twice": twice, "Listed, but without features": spare}
-    report = " ".join(f"{what}: {some(names)}." for what, names in found.items() if names)
+    found = {
+        "Not listed": (lacks := set(wanted) - set(rows)),
+        "Listed twice": (twice := {name for name in wanted if name and counts[name] > 1}),
+        "Listed, but without features": set(rows) - set(wanted),
+    }
+    report = "".join(f" {k}: {some(map(spelt.get, sorted(v)))}." for k, v in found.items() if v)
     if twice or (lacks and not source.skip_unlabelled):
         raise ValueError(
-            f"Its column {other.name!r} does not list each of {own.name!r} exactly once. {report}"
-            + " Correct the names, or leave such samples out with skip_unlabelled=True."
-            * (not twice)
+            f"Its column {other.name!r} does not list each of {own.name!r} exactly once.{report} "
+            "To leave out those that are not listed, give skip_unlabelled=True."
         )
-    if report:
-        source.notes.append(f"Matched {own.name!r} to {other.name!r}. {report}")
-    return np.array([rows.get(name, -1) for name in wanted])
+    source.notes.append(f"Matched {own.name!r} to {other.name!r}.{report}")
+    order = np.array([rows.get(name, -1) for name in wanted])
+    for column in others:
+        column.keep_rows(order)
+        column.cells = np.where(order < 0, "", column.cells.astype(object))
+    return own
+
+
+def _likely_names(columns: list[Column]) -> dict[Column, list[str]]:
+    """The cells of the columns where names may be. Spreadsheets turn 007 into 7, so zeros go."""
+    ends = {*columns[:20], *columns[-20:]}
+    likely = (column for column in columns if column in ends or is_identifier_name(column.name))
+    return {c: [fold(text[:-1].lstrip("0") + text[-1:]) for text in c.texts()] for c in likely}

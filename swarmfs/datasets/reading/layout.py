@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from itertools import compress
 from statistics import median
 
 import numpy as np
@@ -22,14 +22,15 @@ from swarmfs.datasets.reading.source import Source
 
 Rows = dict[int, list[RawCell]]  # by line number
 
+TRANSPOSE = "If each line is a feature and not a sample, give transpose=True."
 _SAMPLE = 50  # the rows and columns that are looked at to tell a header from data
-_TOTAL = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
-_ANNOTATION = re.compile(r"description|symbol|chr|start|end|strand|length", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_GENE_FACT = re.compile(r"description|symbol|chr|start|end|strand|length", re.IGNORECASE).fullmatch
 _GENE_HEADING = re.compile(r"|.*(gene|probe|entrez|symbol|feature|id_ref).*|name|id", re.IGNORECASE)
 
 
-def to_columns(rows: Rows, source: Source, place: str = "line {}") -> list[Column]:
-    """The table's columns. `place` words a row's number for messages."""
+def to_columns(rows: Rows, source: Source, place: str = "line") -> list[Column]:
+    """The table's columns. `place` is what messages call a row."""
     rows = {n: row for n, row in rows.items() if _filled(row) and n not in source.skip_lines}
     if not rows:
         raise ValueError("There is no table in it.")
@@ -37,8 +38,8 @@ def to_columns(rows: Rows, source: Source, place: str = "line {}") -> list[Colum
     transposed, has_header = source.transpose, source.header
     top = _first_row(table[:1000], transposed)
     if source.expected:  # the names that are sought show where the header is, and which way round
-        across = [_count_in(source.expected, row) for row in table[: top + 5]]
-        down = _count_in(source.expected, [row[0] for row in table])
+        starts = [*table[: top + 5], [row[0] for row in table]]
+        *across, down = (len(source.expected & {*map(fold, map(as_text, row))}) for row in starts)
         if down > max(across) or (transposed and down == max(across) > across[0]):
             transposed, top = True, _first_row(table[:1000], True)
         elif max(across) > (len(source.expected) / 2 if has_header is False else 0):
@@ -46,14 +47,12 @@ def to_columns(rows: Rows, source: Source, place: str = "line {}") -> list[Colum
     if has_header is None:
         has_header = transposed or _is_header(table[top], table[top + 1 :][:_SAMPLE])
         if has_header and not transposed and any(map(is_number, table[top])):
-            where = place.replace("{}", str(lines[top]))
-            source.notes.append(f"Took {where} as the header. If it is data, give header=False.")
+            source.notes.append(f"The header is {place} {lines[top]}. If not, give header=False.")
     if not has_header:  # the rows above may be samples with many empty cells
         top = next((i for i in range(top) if is_number(table[i][0])), top)
     kept = _without_remarks(lines[top:], rows, table[top] if has_header else None)
     if skipped := sorted(set(lines) - set(kept)):
-        listed = place.replace("{}", some(skipped))
-        source.notes.append(f"Skipped as titles, repeated headers or totals: {listed}.")
+        source.notes.append(f"Skipped as titles, headers or totals: {place} {some(skipped)}.")
     if len(kept) < 2:
         raise ValueError("There is only one row. A table needs rows of data under its header.")
     cells = _rectangle(rows, kept, has_header, place)
@@ -62,24 +61,17 @@ def to_columns(rows: Rows, source: Source, place: str = "line {}") -> list[Colum
     if not has_header:
         source.notes.append("Found no header, so columns are named by their position from 0.")
         if cells.shape[1] < source.earlier.get("layout", {}).get("width", 0):
-            raise ValueError(
-                "It has fewer columns than the first file, and no header to say which."
-            )
+            raise ValueError("It has fewer columns than the first file, and no header.")
         source.layout["width"] = cells.shape[1]
         return [Column("", column, place, kept) for column in cells.T]
     if _is_second_header(cells[1].tolist(), cells[2:][:_SAMPLE].tolist(), source):
         raise ValueError(
-            f"The header seems to go on in {place.replace('{}', str(kept[1]))}, with units or a "
-            f"second scale: {some(filter(None, map(as_text, cells[1])), 5)}. Give "
-            f"skip_lines=[{kept[1]}], or header=True if it is a sample. If each line is a "
-            "feature, give transpose=True."
+            f"The header seems to go on in {place} {kept[1]}, with units or a second scale: "
+            f"{some(filter(None, map(as_text, cells[1])), 5)}. Give skip_lines=[{kept[1]}], or "
+            f"header=True if it is a sample. {TRANSPOSE}"
         )
-    numbers = kept[1:]
-    return [Column(as_text(column[0]), column[1:], place, numbers) for column in cells.T]
-
-
-def _count_in(names: Collection[str], cells: list[RawCell]) -> int:
-    return len({fold(as_text(cell)) for cell in cells}.intersection(names))
+    del kept[0]
+    return [Column(as_text(column[0]), column[1:], place, kept) for column in cells.T]
 
 
 def _filled(row: list[RawCell]) -> int:
@@ -128,9 +120,8 @@ def _is_second_header(row: list[RawCell], body: list[list[RawCell]], source: Sou
         return False
     over = [cell for cell, *below in zip(row, *body[:2], strict=True) if all(map(is_number, below))]
     units = [cell for cell in over if is_word(cell) and str(cell).lower() not in source.missing]
-    if len(units) > (0 if "" in row else 1) and not any(map(is_number, over)):
-        return True
-    return _is_axis(row, body)
+    are_units = len(units) > (0 if "" in row else 1) and not any(map(is_number, over))
+    return are_units or _is_axis(row, body)
 
 
 def _is_axis(row: list[RawCell], samples: list[list[RawCell]]) -> bool:
@@ -141,9 +132,7 @@ def _is_axis(row: list[RawCell], samples: list[list[RawCell]]) -> bool:
 
 def _order(row: list[RawCell]) -> int:
     """1 if a row's numbers run one way, 2 if they do so in equal steps, and 0 otherwise."""
-    steps = np.diff(
-        [as_number(cell, "," if "," in str(cell) else ".") for cell in row if is_number(cell)]
-    )
+    steps = np.diff([as_number(c, "," if "," in str(c) else ".") for c in row if is_number(c)])
     is_sorted = len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
     return is_sorted + (is_sorted and np.allclose(steps, steps[0], rtol=0.01))
 
@@ -158,9 +147,7 @@ def _without_remarks(lines: list[int], rows: Rows, header: list[RawCell] | None)
             continue
         if at_break:
             lead = next(cell for cell in row if cell != "")
-            is_total = _TOTAL.fullmatch(as_text(lead).rstrip(":")) and not any(
-                lead in rows[other] for other in lines if other != n
-            )
+            is_total = _TOTAL.fullmatch(str(lead)) and sum(lead in rows[m] for m in lines) == 1
             is_remark = _filled(row) == 1 and is_word(row[0]) and _filled(rows[lines[0]]) > 2
             if is_total or is_remark:
                 continue
@@ -180,8 +167,8 @@ def _rectangle(rows: Rows, lines: list[int], has_header: bool, place: str) -> np
     for n, row in zip(lines, table, strict=True):
         if len(row) < width or _filled(row[width:]):
             raise ValueError(
-                f"There are {len(row)} cells on {place.replace('{}', str(n))} and {width} on most "
-                f"others. Look for a lost or extra separator, or give skip_lines=[{n}]."
+                f"There are {len(row)} cells on {place} {n} and {width} on most others. "
+                f"Look for a lost or extra separator, or give skip_lines=[{n}]."
             )
         del row[width:]
     while not any(row[width - 1] != "" for row in table):
@@ -194,28 +181,14 @@ def _transposed(cells: np.ndarray, lines: list[int], source: Source, place: str)
     names = [as_text(cell) for cell in cells[:, 0]]
     if _GENE_HEADING.fullmatch(names[0]):
         names[0] = "sample"
-    genes = np.array(
-        [row for row in cells[1 :: len(cells) // _SAMPLE + 1] if any(map(is_number, row[1:]))],
-        object,
-    )
     heads = {j: as_text(cells[0, j]) for j in range(1, cells.shape[1]) if (cells[:, j] != "").any()}
-    samples = [
-        j
-        for j, head in heads.items()
-        if not (is_identifier_name(head) or _ANNOTATION.fullmatch(head))
-    ]
-    # Where hardly any hold numbers, the measurements themselves are text, such as genotypes.
-    numeric = [j for j in samples if len(genes) and _holds_numbers(genes[:, j].tolist())]
-    samples = numeric if len(numeric) > 2 or len(numeric) >= len(samples) / 2 else samples
+    samples = [j for j, h in heads.items() if not (is_identifier_name(h) or _GENE_FACT(h))]
+    some_lines = cells[1 :: len(cells) // _SAMPLE + 1, samples]
+    words, numbers = (np.vectorize(test, [bool])(some_lines) for test in (is_word, is_number))
+    are_numbers = words[numbers.any(axis=1)].sum(axis=0) <= 4 * numbers.sum(axis=0)
+    if are_numbers.sum() >= min(3, len(samples) / 2):  # else they are text, such as genotypes
+        samples = list(compress(samples, are_numbers))
     if described := [heads[j] or f"cell {j + 1}" for j in sorted(heads.keys() - set(samples))]:
         source.notes.append(f"Left out, as they describe the features: {some(described)}.")
-    at, fields = place + ", cell {}", np.array(samples, int)
-    numbers = fields + 1
-    return [
-        Column(name, row[fields], at.replace("{}", str(n), 1), numbers)
-        for name, row, n in zip(names, cells, lines, strict=True)
-    ]
-
-
-def _holds_numbers(cells: list[RawCell]) -> bool:
-    return sum(map(is_word, cells)) <= 4 * sum(map(is_number, cells))
+    rows, fields = zip(names, cells[:, samples], lines, strict=True), np.add(samples, 1)
+    return [Column(name, row, f"{place} {n}, cell", fields) for name, row, n in rows]

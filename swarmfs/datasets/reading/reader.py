@@ -2,20 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from swarmfs.datasets.identifiers import COUNTER, identifiers
 from swarmfs.datasets.reading import roles
 from swarmfs.datasets.reading.cells import (
+    NOT_AVAILABLE,
     Column,
-    Converter,
-    as_number,
     as_text,
     fold,
     is_word,
@@ -126,8 +123,7 @@ def read_table(
         re.compile(group_pattern or "")
     except re.error as error:
         raise ValueError(f"group_pattern is no regular expression: {error}.") from None
-    path, sheet_path = _existing(path), _existing(samples) if samples else None
-    earlier = like.options if like else {}
+    path, earlier = Path(path).expanduser(), like.options if like else {}
     options: dict[str, Any] = {
         "transpose": earlier.get("transpose") if transpose is None else transpose,
         "header": earlier.get("header") if header is None else header,
@@ -141,66 +137,51 @@ def read_table(
     source.skip_lines = set(map(int, _listed(skip_lines)))
     source.missing = {as_text(code).strip().lower() for code in options["missing"]}
     source.skip_unlabelled, source.earlier = options["skip_unlabelled"], earlier
-    source.expected = {fold(name) for name in like.X} if like else set()
+    source.expected = frozenset(map(fold, like.X if like else ()))
     options["layout"] = source.layout
     try:
-        file = Columns(source, sheet_path)
-        if like and not {*file.columns[0].marks} - {";"}:
-            options["decimal"] = decimal or earlier.get("decimal")
-        convert = Converter(options["decimal"], source.missing, source.notes)
+        file = Columns(source, Path(samples).expanduser() if samples else None, decimal)
+        options["decimal"] = file.decimal
         target_column = _target_column(file, target, like)
         as_written = [file.find(key, "text") for key in _listed(text)]
         as_written += filter(None, map(file.get, earlier.get("text", ())))
         for column in as_written:
             column.role = "text"
         options["text"] = [column.name for column in as_written]
-        y = target_column and _target(file, target_column, convert, source.skip_unlabelled, like)
+        y = target_column and _target(file, target_column, source.skip_unlabelled, like)
         labels = np.zeros(len(file.columns[0].cells)) if y is None else y.to_numpy()
 
         if groups is None and like and like.groups is not None and file.get(str(like.groups.name)):
             groups = str(like.groups.name)
-        left_out, taken, subjects = {}, {target_column}, None
+        left_out, subjects, column = {}, None, None
         if groups is not None and groups is not False:
             if (column := file.find(groups, "groups")) is target_column:
                 raise ValueError(f"Column {column.name!r} cannot be both target and groups.")
-            subjects = _groups(column, convert, labels, options["group_pattern"])
+            subjects = _groups(file, column, labels, options["group_pattern"])
             if subjects.nunique() < len(set(map(fold, column.texts()))):
                 left_out[column.name] = roles.IDENTIFIER  # it says more than the subject
-            taken.add(column)
+        rest = [each for each in file.columns if each not in (target_column, column)]
         if like:
-            found = _same_features(file, like, _listed(features), convert)
-            taken |= set(map(file.get, found))
-            for column in (column for column in file.columns if column not in taken):
-                reason = roles.reason_by_name(column, labels) or column.name in like.identifiers
-                is_name = reason or (column is file.columns[0] and is_word(column.cells[0]))
-                left_out[column.name] = roles.IDENTIFIER if is_name else f"not in {like.name}"
+            wanted = like.X.attrs.get("measurements", [])
+            found, reasons = _same_features(like, _listed(features), file, rest)
         else:
             left_out |= {file.find(key, "drop").name: "dropped on request" for key in _listed(drop)}
-            wanted = {file.find(key, "features").name for key in _listed(features)}
-            rest = [c for c in file.columns if c not in taken and c.name not in left_out]
-            found = _features(file, rest, wanted, convert, labels, left_out)
-            _set_aside_identifiers(rest, found, wanted, labels, left_out, groups is None)
+            wanted = [file.find(key, "features").name for key in _listed(features)]
+            rest = [each for each in rest if each.name not in left_out]
+            found, reasons = _measurements(file, rest, {*wanted}, labels, groups is None)
+        left_out |= reasons
         if not found:
-            reasons = some(f"{name}: {reason}" for name, reason in left_out.items())
-            raise ValueError(f"No column is left as a feature. Left out: {reasons or 'none'}.")
+            listed = some(f"{name}: {reason}" for name, reason in left_out.items())
+            raise ValueError(f"No column is left as a feature. Left out: {listed or 'none'}.")
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
-    X = _frame(found)
-    if vouched := like.X.attrs.get("measurements") if like else sorted(wanted):
-        X.attrs["measurements"] = vouched
-    if groups is False:
-        X.attrs["groups"] = False
+    X = pd.DataFrame(found)
+    X.attrs = {"measurements": wanted} if wanted else {}
+    X.attrs |= {"groups": False} if groups is False else {}
     suspects = [name for name, why in left_out.items() if why == roles.SUBJECT and groups is None]
     naming = {n: file.exact[n].texts() for n, why in left_out.items() if why in roles.NAME_ROWS}
     names = pd.DataFrame(naming, index=X.index)
     return Table(X, y, subjects, path.name, left_out, source.notes, suspects, names, options)
-
-
-def _existing(file: str | os.PathLike[str]) -> Path:
-    path = Path(file).expanduser().absolute()
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path.name!r} in the folder {path.parent}.")
-    return path
 
 
 def _listed(items: Any) -> list[Any]:
@@ -213,7 +194,7 @@ def _target_column(file: Columns, target: Key | None, like: Table | None) -> Col
         return None
     if like and target is None:
         column = file.get(str(like.y.name))
-        if not column or not any(column.texts()):
+        if not column or {text.lower() for text in column.texts()} <= NOT_AVAILABLE:
             return None
     else:
         column = file.marked_target() if target is None else file.find(target, "target")
@@ -222,12 +203,10 @@ def _target_column(file: Columns, target: Key | None, like: Table | None) -> Col
     return column
 
 
-def _target(
-    file: Columns, column: Column, convert: Converter, skip_unlabelled: bool, like: Table | None
-) -> pd.Series:
+def _target(file: Columns, column: Column, skip_unlabelled: bool, like: Table | None) -> pd.Series:
     """The target's values. Rows without one are an error, or are taken out of every column."""
     as_labels = like is not None and not pd.api.types.is_numeric_dtype(like.y)
-    y = convert.target(column, as_labels)
+    y = file.target(column, as_labels)
     if (gaps := pd.isna(y)).any():
         if not skip_unlabelled or gaps.all():
             raise column.fault(
@@ -235,16 +214,14 @@ def _target(
                 f"is no target value. Rows without one: {gaps.sum():,}. Fill them in, or leave "
                 "them out with skip_unlabelled=True or skip_lines.",
             )
-        convert.notes.append(f"Left out the rows that have no target: {gaps.sum():,}.")
+        file.notes.append(f"Left out the rows that have no target: {gaps.sum():,}.")
         kept = np.flatnonzero(~gaps)
         y = y[kept]
         for each in file.columns:
             each.keep_rows(kept)
     if y.dtype != object and (y % 1 == 0).all() and abs(y).max() < 2**53:
         y = y.astype(int)
-    elif (
-        column.role != "text" and not as_labels and {str(v).lower() for v in y} <= {"true", "false"}
-    ):
+    elif column.role != "text" and not as_labels and {*map(fold, map(str, y))} <= {"true", "false"}:
         y = np.array([label.lower() == "true" for label in y])
     if like and as_labels:
         y = respell(y, like.y.unique())
@@ -253,8 +230,8 @@ def _target(
     return pd.Series(y, name=like.y.name if like else column.name)
 
 
-def _groups(column: Column, convert: Converter, y: np.ndarray, pattern: str | None) -> pd.Series:
-    names = convert.groups(column).tolist()
+def _groups(file: Columns, column: Column, y: np.ndarray, pattern: str | None) -> pd.Series:
+    names = file.groups(column).tolist()
     for row, name in enumerate(names):
         if not isinstance(name, str):
             raise column.fault(row, "names no group. Every row needs one.")
@@ -262,130 +239,72 @@ def _groups(column: Column, convert: Converter, y: np.ndarray, pattern: str | No
             if not (match := re.search(pattern, name)):
                 raise column.fault(row, f"does not match group_pattern {pattern!r}.")
             names[row] = match[1] if match.groups() else match[0]
-    stems = names if pattern else roles.subjects_in(names, y)
-    if stems is None:
-        raise ValueError(
-            f"In column {column.name!r}, it is not clear which part of {names[0]!r} is the "
-            "subject. Give group_pattern=, such as '[^_]+_[^_]+' or, for all of it, '.+'."
-        )
+    if (stems := names if pattern else roles.subjects_in(names, y)) is None:
+        raise column.fault(0, "may be a visit. Give group_pattern= for the subject: '.+' is all.")
     if stems != names:
-        convert.notes.append(
-            f"The groups are the prefixes in column {column.name!r}, such as {stems[0]!r}."
-        )
+        file.notes.append(f"The groups are prefixes in {column.name!r}, such as {stems[0]!r}.")
     elif len(set(names)) == len(names):
-        convert.notes.append(
-            f"Each row has its own {column.name!r}. For a part, give group_pattern=."
-        )
-    names = stems
-    if all(re.fullmatch(r"\d{1,18}(\.0)?", name) for name in names):
-        names = [int(name.removesuffix(".0")) for name in names]
-    return pd.Series(names, name=column.name)
+        file.notes.append(f"Each row has its own {column.name!r}. See group_pattern.")
+    if all(re.fullmatch(r"\d{1,18}(\.0)?", name) for name in stems):
+        stems = [int(name.removesuffix(".0")) for name in stems]
+    return pd.Series(stems, name=column.name)
 
 
-def _features(
-    file: Columns,
-    columns: list[Column],
-    wanted: set[str],
-    convert: Converter,
-    y: np.ndarray,
-    left_out: dict[str, str],
-) -> dict[str, np.ndarray]:
-    """The values of the measurements among `columns`. The others go into `left_out`."""
-    for column in (column for column in columns if column.name not in wanted):
-        reason = roles.reason_by_name(column, y)
-        if column.role == "aside" and reason != roles.SUBJECT:
-            reason = f"on sheet {column.sheet!r}" if column.sheet else "describes the sample"
-        if reason:
-            left_out[column.name] = reason
-    found = _converted({c.name: c for c in columns if c.name not in left_out}, convert.feature)
-    first, *others = (column for column in file.columns if (column.cells != "").any())
-    for name in [name for name in found if name not in wanted]:
-        column = file.exact[name]
-        if reason := roles.reason_by_cells(
-            column, found[name], y, others if column is first else ()
-        ):
-            left_out[name] = reason
-            del found[name]
-    return found
-
-
-def _set_aside_identifiers(
-    columns: list[Column],
-    found: dict[str, np.ndarray],
-    wanted: set[str],
-    y: np.ndarray,
-    left_out: dict[str, str],
-    seek_subjects: bool,
-) -> None:
-    """Move the columns whose values count the rows, and one that names subjects, to `left_out`."""
-    cells = {name: values for name, values in found.items() if name not in wanted}
-    for column in (c for c in columns if c.role == "aside" and c.name not in found):
-        numbers = np.array([as_number(cell) for cell in column.cells.tolist()])
-        cells[column.name] = column.cells if np.isnan(numbers).all() else numbers
-    text = np.array([values.dtype == object for values in cells.values()])
-    coded = [pd.factorize(v)[0] if v.dtype == object else v for v in cells.values()]
-    if not cells:
-        return
-    names, values = list(cells), np.column_stack(coded)
-    kinds = identifiers(values, y, text)
-    reasons = {names[j]: roles.ROW_NUMBER for j, kind in kinds.items() if kind == COUNTER}
-    # Equal blocks of rows alone prove nothing: years and doses come in those too.
-    kinds = identifiers(values, y, text, leaks_only=True) if len(kinds) > len(reasons) else {}
-    subjects = [j for j, kind in kinds.items() if kind != COUNTER]
-    if subjects and seek_subjects and roles.SUBJECT not in left_out.values():
-        # A subject's age repeats as its name does, but tells fewer subjects apart.
-        reasons[names[max(subjects, key=lambda j: len(np.unique(coded[j])))]] = roles.SUBJECT
-    left_out |= reasons
-    for name in reasons:
-        found.pop(name, None)
+def _measurements(
+    file: Columns, columns: list[Column], wanted: set[str], y: np.ndarray, ungrouped: bool
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The values of the features among `columns`, and why each of the others is left out."""
+    judged = [column for column in columns if column.name not in wanted]
+    why = {column.name: roles.reason_by_name(column, y) for column in judged}
+    first, *others = [c for c in file.columns if (c.cells != "").any()]
+    if others and first.role == "unnamed" and first.name in why:
+        why[first.name] = roles.reason_of_unnamed(first, others)
+    aside = {c.name: c for c in judged if c.role == "aside" and why[c.name] != roles.SUBJECT}
+    why |= {n: f"on {c.origin}" if c.origin else "describes the sample" for n, c in aside.items()}
+    found = _converted({c.name: c for c in columns if not why.get(c.name)}, file)
+    why |= {c.name: roles.reason_by_cells(c, found[c.name], y) for c in judged if c.name in found}
+    values = {name: found[name] for name, reason in why.items() if not reason}
+    values |= {name: roles.rough_values(column) for name, column in aside.items()}
+    why |= roles.reasons_by_values(values, y, ungrouped and roles.SUBJECT not in why.values())
+    left_out = {name: reason for name, reason in why.items() if reason}
+    return {name: cells for name, cells in found.items() if name not in left_out}, left_out
 
 
 def _same_features(
-    file: Columns, like: Table, needed: list[str], convert: Converter
-) -> dict[str, np.ndarray]:
-    """The values of columns that `like` has, each of the same kind as there."""
-    if unknown := [name for name in needed if name not in like.X]:
-        raise ValueError(f"features names columns that {like.name} lacks: {some(unknown)}.")
-    columns = {name: column for name in needed or like.X if (column := file.get(name))}
-    absent = [name for name in needed or like.X if name not in columns]
-    if absent and (needed or not 0 < len(columns) < len(absent)):  # else it holds a small panel
-        hint = "" if needed else " If only some are needed, name those in features."
-        raise ValueError(f"It lacks columns that {like.name} has: {some(absent)}.{hint}")
-    if absent:
-        convert.notes.append(f"It has only {len(columns):,} of the features of {like.name}.")
-    numeric = set(like.X.select_dtypes(["number", "bool"]))
-    renamed = {n: replace(c, role=None) if n in numeric else c for n, c in columns.items()}
-    named = {column: name for name, column in renamed.items()}
-
-    def values(column: Column) -> np.ndarray:
-        if named[column] in numeric:
-            return convert.feature(column, numeric=True)
-        return respell(convert.categories(column), like.X[named[column]].unique())
-
-    return _converted(renamed, values)
+    like: Table, needed: list[str], file: Columns, rest: list[Column]
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """As `_measurements`, for the columns that `like` has, each of the same kind as there."""
+    # Where `like` has both Ca and CA, neither may stand in for the other.
+    matches = {name: file.get(name) for name in needed or like.X if name in like.X}
+    columns = {n: c for n, c in matches.items() if c and (c.name == n or c.name not in like.X)}
+    if absent := [name for name in needed or like.X if name not in columns]:
+        if needed or not 0 < len(columns) < len(absent):
+            hint = "" if needed else " If only some are needed, name those in features."
+            raise ValueError(f"It lacks columns that {like.name} has: {some(absent)}.{hint}")
+        file.notes.append(f"It has only {len(columns):,} of the features of {like.name}.")
+    used, left_out = set(columns.values()), {}
+    for column in (column for column in rest if column not in used):
+        is_name = column.name in like.identifiers or roles.reason_by_name(column, np.empty(0))
+        is_name = is_name or (column is file.columns[0] and is_word(column.cells[0]))
+        left_out[column.name] = roles.IDENTIFIER if is_name else f"not in {like.name}"
+    return _converted(columns, file, like), left_out
 
 
 def _converted(
-    columns: dict[str, Column], convert: Callable[[Column], np.ndarray]
+    columns: dict[str, Column], file: Columns, like: Table | None = None
 ) -> dict[str, np.ndarray]:
     """Each column's values, or one error that names every faulty column."""
     found, faults = {}, {}
+    texts = like.X.select_dtypes(exclude=["number", "bool"]) if like else {}
     for name, column in columns.items():
         try:
-            found[name] = convert(column)
+            if name in texts:
+                found[name] = respell(file.categories(column), texts[name].unique())
+            else:
+                found[name] = file.feature(column, numeric=like is not None)
         except ValueError as error:
             faults[name] = error
     if faults:
         more = f" The faulty columns are {some(faults, 100)}." if len(faults) > 1 else ""
         raise ValueError(f"{next(iter(faults.values()))}{more}")
     return found
-
-
-def _frame(features: dict[str, np.ndarray]) -> pd.DataFrame:
-    """A DataFrame with all its numbers in one block, which keeps wide tables quick."""
-    parts = []
-    for is_text in (False, True):
-        part = {name: v for name, v in features.items() if (v.dtype == object) == is_text}
-        if part:
-            parts.append(pd.DataFrame(np.array(list(part.values())).T, columns=list(part)))
-    return pd.concat(parts, axis=1)[list(features)] if len(parts) > 1 else parts[0]

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from swarmfs.datasets.identifiers import COUNTER, identifiers
 from swarmfs.datasets.reading.cells import DATE, NO_NUMBER, Column, as_number, is_number
 
 SUBJECT = "looks like a repeating subject identifier"
@@ -46,9 +48,8 @@ def is_identifier_name(name: str) -> bool:
 
 def reason_by_name(column: Column, y: np.ndarray) -> str | None:
     """Why a column that is named like an identifier is one, if its cells agree."""
-    if column.role != "identifier" and (
-        column.role == "feature" or not is_identifier_name(column.name)
-    ):
+    is_named = column.role != "feature" and is_identifier_name(column.name)
+    if not is_named and column.role != "identifier":
         return None
     texts = [text for text in column.texts() if text.lower() not in NO_NUMBER]
     numbers = np.array([as_number(t, "," if "," in t else ".") for t in texts])
@@ -70,19 +71,14 @@ def reason_by_name(column: Column, y: np.ndarray) -> str | None:
     return SUBJECT if words.endswith("id") or are_codes or _are_subjects(texts) else None
 
 
-def reason_by_cells(
-    column: Column, values: np.ndarray, y: np.ndarray, others: Sequence[Column] = ()
-) -> str | None:
-    """Why a column's values are no measurements. `others` is given for the first column only."""
-    if values.dtype != object:
-        if np.isnan(values).all():
-            return "empty"
-        if re.search(r"\bdate\b", _words(column.name)) and np.nanmin(values) > 10_000:
-            return "dates"  # a spreadsheet's day numbers, or 20240131
-        return _unnamed_identifier(values, others) if others and column.role == "unnamed" else None
-    texts = [value for value in values.tolist() if isinstance(value, str)]
-    if not texts:
+def reason_by_cells(column: Column, values: np.ndarray, y: np.ndarray) -> str | None:
+    """Why a column's values are no measurements."""
+    if pd.isna(values).all():
         return "empty"
+    if values.dtype != object:  # dates may be a spreadsheet's day numbers, or 20240131
+        is_date = "date" in _words(column.name).split() and np.nanmin(values) > 10_000
+        return "dates" if is_date else None
+    texts = [value for value in values.tolist() if isinstance(value, str)]
     counts = Counter(texts)
     if sum(bool(DATE.fullmatch(text)) for text in counts) > len(counts) / 2:
         return "dates"
@@ -133,14 +129,32 @@ def _are_subjects(names: list[str]) -> bool:
     return 3 <= len(counts) < len(names) and max(counts.values()) <= len(names) / 2
 
 
-def _unnamed_identifier(values: np.ndarray, others: Sequence[Column]) -> str | None:
-    """A first column with no name: the index of a saved DataFrame, or long serial numbers."""
-    distinct = len(np.unique(values))
-    if not (values % 1 == 0).all() or distinct < 0.9 * len(values):
+def reason_of_unnamed(first: Column, others: list[Column]) -> str | None:
+    """A first column with no name may be a saved DataFrame's index, or long serial numbers."""
+    values = rough_values(first)
+    if values.dtype == object or (values % 1).any() or len({*values}) < 0.9 * len(values):
         return None
     if others[0].role != "unnamed":
         return ROW_NUMBER
-    rest = [abs(as_number(cell)) for other in others for cell in other.cells[:100].tolist()]
-    if np.median(values) < 100 * np.nanmax([1000, *rest]):
-        return None
-    return SUBJECT if distinct < len(values) else IDENTIFIER
+    rest = (abs(as_number(cell)) for other in others for cell in other.cells[:100].tolist())
+    is_serial = np.median(values) >= 100 * np.nanmax([1000, *rest])
+    return (SUBJECT if len({*values}) < len(values) else IDENTIFIER) if is_serial else None
+
+
+def rough_values(column: Column) -> np.ndarray:
+    """A column's plain numbers, or its cells if it has none. This cannot fail."""
+    numbers = np.array([as_number(cell) for cell in column.cells.tolist()])
+    return column.cells if np.isnan(numbers).all() else numbers
+
+
+def reasons_by_values(columns: dict[str, Any], y: np.ndarray, ungrouped: bool) -> dict[str, str]:
+    """The columns whose values count the rows and, if `ungrouped`, the one that names subjects."""
+    names, text = list(columns), np.array([cells.dtype == object for cells in columns.values()])
+    coded = [pd.factorize(v)[0] if v.dtype == object else v for v in columns.values()]
+    values = np.reshape(coded, (-1, len(y))).T
+    found = {j: ROW_NUMBER for j, kind in identifiers(values, y, text).items() if kind == COUNTER}
+    # Equal blocks of rows prove nothing unless they leak: years and doses come in those too.
+    leaks = identifiers(values, y, text, leaks_only=True) if ungrouped else {}
+    if subjects := sorted(leaks.keys() - found.keys()):  # an age repeats too, with fewer values
+        found[max(subjects, key=lambda j: len({*coded[j]}))] = SUBJECT
+    return {names[j]: reason for j, reason in found.items()}

@@ -34,12 +34,15 @@ class Source:
     missing: Collection[str] = ()  # the user's own marks of a missing cell, in lower case
     skip_unlabelled: bool = False
     earlier: dict[str, Any] = field(default_factory=dict)  # the options of the table `like`
-    expected: Collection[str] = ()  # the folded names of its columns
+    expected: frozenset[str] = frozenset()  # the folded names of its columns
     layout: dict[str, int] = field(default_factory=dict)  # what a later file may fail to show
     notes: list[str] = field(default_factory=list)
 
     def unpack(self) -> bytes:
         """The file's content, out of any gzip, bzip2, xz or zip wrapping."""
+        if not self.path.is_file():
+            folder = self.path.absolute().parent
+            raise FileNotFoundError(f"There is no file {self.path.name!r} in the folder {folder}.")
         _check_bytes(self.path.stat().st_size)
         data = self.path.read_bytes()
         for signatures, opener in _OPENERS.items():

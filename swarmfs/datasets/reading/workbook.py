@@ -6,7 +6,7 @@ from typing import Any
 
 from swarmfs.datasets.reading.cells import Column, RawCell, fold
 from swarmfs.datasets.reading.join import join
-from swarmfs.datasets.reading.layout import Rows, to_columns
+from swarmfs.datasets.reading.layout import to_columns
 from swarmfs.datasets.reading.source import Source, check_cells
 from swarmfs.names import unknown_name
 
@@ -22,38 +22,27 @@ def read_workbook(data: bytes, source: Source) -> list[Column]:
     chosen = next((name for name in names if fold(name) == fold(str(asked))), "")
     if isinstance(source.sheet, int) and -len(names) <= source.sheet < len(names):
         if chosen not in ("", names[source.sheet]):
-            raise ValueError(
-                f"sheet={source.sheet} is both a name and a position. Give it as text."
-            )
+            raise ValueError(f"sheet={asked} is both a name and a position. Give it as text.")
         chosen = names[source.sheet]
     if source.sheet is not None and not chosen:
         raise unknown_name("sheet", source.sheet, names)
     merges = b"opendocument" not in data[:100]  # the library has none for OpenDocument
-    sheets = {
-        name: book.get_sheet_by_name(name, load_merged_cells=merges)
-        for name in names
-        if name in (*visible, chosen)
-    }
+    shown = [name for name in names if name in (*visible, chosen)]
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merges) for name in shown}
     sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
     check_cells(sum(sizes.values()))
     if not chosen:  # the first large sheet: a small one before it holds remarks or labels
         chosen = next(name for name, size in sizes.items() if size >= max(sizes.values()) / 2)
         if sum(map(bool, sizes.values())) > 1:
             source.notes.append(f"Read sheet {chosen!r} of {visible}. Choose another with sheet=.")
-    columns = to_columns(_rows(sheets.pop(chosen), merges), source, f"row {{}} of sheet {chosen!r}")
-    joined, taken = [], {fold(column.name) for column in columns}
+    columns = _columns(sheets.pop(chosen), merges, source)
+    joined, taken, length = [], {fold(column.name) for column in columns}, len(columns[0].cells)
     for name, sheet in sheets.items():
         try:
-            others = to_columns(
-                _rows(sheet, merges), Source(source.path), f"row {{}} of sheet {name!r}"
-            )
-            if not join(columns, others, source) and len(others[0].cells) != len(columns[0].cells):
-                raise ValueError(
-                    f"It has {len(others[0].cells)} rows, not {len(columns[0].cells)}."
-                )
-            joined += [
-                replace(c, role="aside", sheet=name) for c in others if fold(c.name) not in taken
-            ]
+            others = _columns(sheet, merges, Source(source.path))
+            if not join(columns, others, source) and len(others[0].cells) != length:
+                raise ValueError(f"It has {len(others[0].cells)} rows, not {length}.")
+            joined += [replace(c, role="aside") for c in others if fold(c.name) not in taken]
         except ValueError as error:
             if sizes[name]:
                 source.notes.append(f"Sheet {name!r} cannot be joined to {chosen!r}. {error}")
@@ -61,11 +50,10 @@ def read_workbook(data: bytes, source: Source) -> list[Column]:
 
 
 def _cell(value: Any) -> RawCell:
-    is_number = type(value) is float or type(value) is int
-    return float(value) if is_number else str(value).strip()
+    return float(value) if type(value) in (float, int) else str(value).strip()
 
 
-def _rows(sheet: Any, merges: bool) -> Rows:
+def _columns(sheet: Any, merges: bool, source: Source) -> list[Column]:
     first, left = sheet.start or (0, 0)
     rows = {n: list(map(_cell, row)) for n, row in enumerate(sheet.to_python(), start=first + 1)}
     merged = sheet.merged_cell_ranges if merges else []
@@ -73,4 +61,4 @@ def _rows(sheet: Any, merges: bool) -> Rows:
         if start == end and top + 1 in rows and 0 <= start - left < sheet.width:
             for n in range(top + 2, min(bottom + 1, first + sheet.height) + 1):
                 rows[n][start - left] = rows[top + 1][start - left]
-    return rows
+    return [replace(c, origin=f"sheet {sheet.name!r}") for c in to_columns(rows, source, "row")]
