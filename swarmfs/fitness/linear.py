@@ -1,5 +1,7 @@
 """Ridge and logistic regression on one fold, for any subset of the columns."""
 
+from numbers import Real
+
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from sklearn.base import is_classifier
@@ -46,7 +48,8 @@ class LinearFold(Fold):
             self.weights = compute_sample_weight(balance, scorer.y[self.train])
         if is_classifier(self.model):  # two classes share one set of coefficients
             self.targets = np.eye(self.y.max() + 1).take(self.y, axis=1)[int(self.y.max() == 1) :]
-        self.strength = 1 / self.model.C if hasattr(self.model, "C") else self.model.alpha
+        C = getattr(self.model, "C", None)  # scikit-learn 1.10 prefers alpha here too
+        self.strength = float(1 / C if isinstance(C, Real) else self.model.alpha)
         self.scales = scales(self.scaler, len(self.table) - 1)
         self.penalties = np.append(self.strength / self.scales**2, 0)
         self.held_out = self.table.take(self.test, axis=1)

@@ -91,8 +91,8 @@ class Metric:
     def _check_classes(self, labels: list, splits: list[tuple[Any, Any]]) -> None:
         name, found = f"scoring={self.scoring!r}", f"y has {len(labels)}, starting {labels[:3]}"
         two = len(labels) == 2
-        if self.scoring in RATIOS or (self.scoring == "average_precision" and two):
-            if len(labels) > 2 or 1 not in labels:
+        if self.scoring in (*RATIOS, "average_precision"):
+            if (len(labels) > 2 and self.scoring in RATIOS) or 1 not in labels:
                 raise UndefinedScore(
                     f"{name} needs two classes, one of them labelled 1; {found}. "
                     "Use an average such as 'f1_macro', or relabel y."

@@ -50,8 +50,9 @@ RIDGE = LINEAR | {"alpha": _positive, "solver": _among("cholesky", "svd")}
 RIDGE |= {"tol": _any, "max_iter": _any}  # which these solvers ignore
 LOGISTIC = LINEAR | {
     "C": _positive,
+    "alpha": _positive,
     "penalty": _among("l2"),
-    "solver": _among("newton-cg", "newton-cholesky"),
+    "solver": _among("lbfgs", "newton-cg", "newton-cholesky"),
     "tol": lambda tol: tol <= 1e-4,  # a fit that is stopped early on purpose is another model
     "max_iter": lambda steps: steps >= 100,
 }

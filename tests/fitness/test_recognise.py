@@ -130,11 +130,11 @@ def test_other_scalers(scaler, unaided):
         check(make_pipeline(scaler, model), *table(2))
 
 
-@pytest.mark.parametrize("class_weight", ["balanced", {"a": 5, "b": 0.5}])
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 5, 8: 0.5}])
 @pytest.mark.parametrize(("n_classes", "n_columns"), [(2, 6), (4, 6), (2, 70), (4, 70)])
 def test_class_weights(class_weight, n_classes, n_columns, unaided):
     X, y = table(n_classes, n_columns=n_columns)
-    y = np.array(list("badc"))[y]
+    y = np.array([8, 1, 9, 3])[y]
     check(logistic(class_weight=class_weight), X, y)
     scoring = "roc_auc" if n_classes == 2 else "average_precision"
     check(RidgeClassifier(class_weight=class_weight), X, y, [scoring])
