@@ -1,6 +1,7 @@
 """Models whose settings name or number their columns, made to follow them into a subset."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from sklearn.pipeline import Pipeline
 from swarmfs.fitness.subsets import Indices, Masks
 
 # The settings of scikit-learn, CatBoost, LightGBM, XGBoost and the usual encoders and samplers.
-LISTS = {"categorical_features", "categorical_feature", "cat_features", "text_features"}
-LISTS |= {"embedding_features", "ignored_features", "cols", "columns", "variables"}
+CATBOOST_LISTS = {"cat_features", "text_features", "embedding_features", "ignored_features"}
+LISTS = CATBOOST_LISTS | {"categorical_features", "categorical_feature"}
+LISTS |= {"cols", "columns", "variables"}
 PER_COLUMN = {"monotonic_cst", "monotone_constraints", "feature_types", "feature_weights"}
 PER_COLUMN |= {"categories", "min_categories", "feature_contri"}
 UNSERVED = {"interaction_cst", "interaction_constraints"}
@@ -52,6 +54,8 @@ def narrowed(estimator: Any, names: Any, mask: Masks, *, moved: bool = False) ->
             changed[name] = [(key, narrowed(each, names, mask, moved=moved)) for key, each in value]
         elif _is_about_columns(name, value):
             changed[name] = _followed(estimator, name, value, names, mask, moved)
+            if isinstance(value, tuple):
+                changed[name] = tuple(changed[name])
             if name in LISTS and not changed[name]:
                 if not hasattr(estimator, "predict") and hasattr(estimator, "transform"):
                     return "passthrough"  # to an encoder, no columns often means all of them
@@ -59,6 +63,16 @@ def narrowed(estimator: Any, names: Any, mask: Masks, *, moved: bool = False) ->
     if not changed:
         return estimator
     return type(estimator)(**estimator.get_params(deep=False) | changed)
+
+
+def clonable(estimator: Any) -> Any:
+    """`estimator` with CatBoost's lists of columns as tuples, which ``clone`` can copy."""
+    tuples = {
+        name: tuple(value)
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] in CATBOOST_LISTS and isinstance(value, list)
+    }
+    return deepcopy(estimator).set_params(**tuples) if tuples else estimator
 
 
 def column_settings(estimator: Any) -> list[str]:
@@ -101,8 +115,7 @@ def _followed(model: Any, name: str, value: Any, names: pd.Index, mask: Masks, m
         if name in LISTS and not moved:
             return _remaining(listed, names, mask)
     elif name in PER_COLUMN and len(listed) == len(mask) and not moved:
-        kept = [each for each, chosen in zip(listed, mask, strict=True) if chosen]
-        return tuple(kept) if isinstance(value, tuple) else kept
+        return [each for each, chosen in zip(listed, mask, strict=True) if chosen]
     raise ValueError(
         f"{name}={value!r} of {type(model).__name__} cannot follow its columns into a subset"
         f"{', since an earlier step moves them' * moved}. Give the columns by name or by their "

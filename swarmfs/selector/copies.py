@@ -17,6 +17,7 @@ from sklearn.metrics import pairwise_distances_chunked
 from swarmfs.fitness.subsets import Floats, Indices
 
 COLUMNS = 128  # copies are close in any sample of the columns
+CELLS = 2_000_000  # a taller table gives a smaller sample
 SUMS = 4  # each column of a sparse table is added to this many of them
 LARGEST_CLUMP = 40
 # A table is clumped if such a share of its rows is in clumps of such a chance. Real tables of
@@ -58,7 +59,8 @@ def find_copies(values: Any, classes: NDArray | None, *, near: bool = True) -> I
 def _sketch(values: Any) -> tuple[Floats, bool]:
     """A sample of the columns or, if that is mostly zeros, random sums of all; and which."""
     rng, n = np.random.default_rng(0), values.shape[1]
-    some = values[:, rng.choice(n, min(n, COLUMNS), replace=False)]
+    width = np.clip(CELLS // values.shape[0], 24, COLUMNS)
+    some = values[:, rng.choice(n, min(n, width), replace=False)]
     some = np.ascontiguousarray(some.toarray() if issparse(some) else some, float)
     if n <= COLUMNS or (some == 0).mean() < 0.8:
         # Ranks would magnify a little noise on whole numbers. Adding zero drops the sign of zero.
@@ -80,7 +82,7 @@ def _log_chance(ranks: Floats) -> Floats:
 def _is_clumped(points: Floats, most: Floats) -> bool:
     """Whether many of a sample of rows are in clumps, and not only since values are coarse."""
     rng, n = np.random.default_rng(0), len(points)
-    some = rng.permutation(n)[: np.clip(n // 4, 100, 400)]
+    some = rng.permutation(n)[: np.clip(min(n // 4, 5 * CELLS // n), 100, 400)]
 
     def shares(points: Floats) -> Floats:
         chance, size = _clumps(points, some)[:2]

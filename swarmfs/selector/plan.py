@@ -18,7 +18,7 @@ from sklearn.utils import get_tags
 
 from swarmfs.fitness.checkpoint import Checkpoint
 from swarmfs.fitness.estimator import EstimatorScorer, Trial, take
-from swarmfs.fitness.narrowing import column_settings, narrowed, require_no_columns_in
+from swarmfs.fitness.narrowing import clonable, column_settings, narrowed, require_no_columns_in
 from swarmfs.fitness.objective import Scorer
 from swarmfs.fitness.recognise import fast_scorer
 from swarmfs.fitness.subsets import Floats, Masks, Splits, SubsetSpace
@@ -207,7 +207,7 @@ def seeded(estimator: Any, seed: int) -> Any:
     """A copy of an estimator, with `seed` wherever it or a part of it has none."""
     unset = [name for name, value in estimator.get_params().items() if value is None]
     seeds = {name: seed for name in unset if name.rpartition("__")[2] == "random_state"}
-    return clone(estimator).set_params(**seeds)
+    return clone(clonable(estimator)).set_params(**seeds)
 
 
 def parts(estimator: Any) -> list[Any]:

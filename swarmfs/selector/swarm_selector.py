@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from copy import copy
 from numbers import Integral, Real
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -21,7 +22,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmfs.fitness.checkpoint import Checkpoint
 from swarmfs.fitness.memory import require_memory
-from swarmfs.fitness.narrowing import narrowed
+from swarmfs.fitness.narrowing import clonable, narrowed
 from swarmfs.fitness.subsets import DEFAULT_ENCODING, Encoding, Masks
 from swarmfs.names import unknown_name
 from swarmfs.optimizers import DEFAULT_OPTIMIZER, Optimizer, as_optimizer
@@ -398,6 +399,12 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     def _get_support_mask(self) -> Masks:
         check_is_fitted(self)
         return self.support_
+
+    def __sklearn_clone__(self) -> Self:
+        twin = copy(self)
+        if hasattr(self.estimator, "get_params"):
+            twin.estimator = clonable(self.estimator)
+        return super(SwarmSelector, twin).__sklearn_clone__()
 
     def __sklearn_tags__(self) -> Tags:
         tags, own = super().__sklearn_tags__(), self.estimator

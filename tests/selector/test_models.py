@@ -1,10 +1,12 @@
 """Users' frames, and models that name or number their columns or take unusual targets."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier as Boosting
@@ -36,7 +38,7 @@ class Cat(GaussianNB):
 
     def __init__(self, cat_features=None):
         super().__init__()
-        self.cat_features = cat_features
+        self.cat_features = deepcopy(cat_features)  # so a list fails `clone`, as CatBoost's does
 
     def _codes(self, X):
         names = [j if isinstance(j, str) else X.columns[j] for j in self.cat_features or ()]
@@ -68,7 +70,7 @@ class Encoder(TransformerMixin, BaseEstimator):
     ids=["name", "position", "encoder"],
 )
 def test_a_model_that_lists_columns_scores_every_subset_with_or_without_them(model):
-    found = selector(model).fit(TEXT, y)
+    found = clone(selector(model)).fit(TEXT, y)
     scored = found.history_.query("n_features > 0").score
     assert scored.notna().all()
     assert scored.min() < 0.7 < scored.max() == 1
