@@ -28,8 +28,9 @@ def build_package(app, error):
 
 def how_to_install(link, notebook=""):
     commands = f'pip install "{WHEEL}[lab]"\njupyter lab {notebook}'.rstrip()
+    where = " beside the notebook" if notebook else ""
     return (
-        f"<p>Save {link(f'download/{WHEEL}', 'the package')}{' beside the notebook' * bool(notebook)}"
+        f"<p>Save {link(f'download/{WHEEL}', 'the package')}{where}"
         ". In that folder, with Python 3.11 or later:</p>"
         f'<div class="highlight"><pre>{escape(commands)}</pre></div>'
         "<p>Do not install <code>swarmfs</code> by name: that name on PyPI is someone else's. "
