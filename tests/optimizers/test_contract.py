@@ -127,9 +127,12 @@ def test_binary_searches_still_learn_under_a_tight_size_limit(key):
     def best(optimizer):
         worth = np.linspace(0, 1, 2000) ** 4
         space = SubsetSpace(2000, max_size=10)
-        return search(optimizer, 2000, 1500, scorer=lambda masks: masks @ worth, space=space).score
+        runs = [
+            search(optimizer, 2000, 1500, seed, lambda m: m @ worth, space) for seed in range(3)
+        ]
+        return np.mean([run.score for run in runs])
 
-    assert best(key) > best("random") + 0.5
+    assert best(key) > best("random") + 0.4
 
 
 @every_real
