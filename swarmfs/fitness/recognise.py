@@ -71,7 +71,7 @@ def fast_scorer(
     """A function from masks to their mean scores over `splits`, or None if there is no fast one.
 
     The scores are those of ``cross_val_score``, and NaN where that fails. Logistic regression is
-    fitted to its optimum, so it agrees as far as scikit-learn's solver has converged. k-NN breaks
+    fitted to its optimum, so it agrees to the tolerance of scikit-learn's solver. k-NN breaks
     ties as `KNNScorer` does, and is the only model that uses `n_jobs`.
 
     Examples
@@ -108,9 +108,25 @@ def fast_scorer(
         splits = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
         if is_classifier(model) and any(len(np.unique(y[train])) < 2 for train, _ in splits):
             return None
+        if kind is LogisticFold and not _converges(model, scaler, X, y, splits[0][0]):
+            return None
         return RefitScorer(kind, model, scaler, X, y, splits, scoring)
     except metrics.UndefinedScore:
         return None
+
+
+def _converges(model: Any, scaler: Any, X: NDArray, y: NDArray, train: NDArray) -> bool:
+    """Whether scikit-learn's solver gets near the optimum, on a sample of columns of all sizes.
+
+    On unscaled columns it often stops far short, and the optimum is then not the user's model.
+    """
+    firsts = train[np.unique(y[train], return_index=True)[1]]
+    rows = np.union1d(firsts, train[:: 1 + len(train) // 1000])
+    by_size = np.abs(X[rows]).max(axis=0).argsort()
+    X = X[np.ix_(rows, by_size[::-1][:: 1 + len(by_size) // 32])]
+    split = (np.arange(len(rows)),) * 2
+    scorer = RefitScorer(LogisticFold, model, scaler, X, y[rows], [split], "neg_log_loss")
+    return abs(scorer(np.ones(X.shape[1])).item() - scorer.by_scikit_learn(X, *split)) < 0.005
 
 
 def _is_served(model: Any) -> bool:

@@ -77,7 +77,7 @@ class RefitScorer:
                     unsure.append((i, j))
         scores = self.metric(self._predictions(outputs))
         for i, j in unsure:
-            scores[i, j] = self._by_scikit_learn(self.X[:, masks[i]], *self.splits[j])
+            scores[i, j] = self.by_scikit_learn(self.X[:, masks[i]], *self.splits[j])
         return scores
 
     def _predictions(self, outputs: Floats) -> NDArray:
@@ -99,7 +99,8 @@ class RefitScorer:
             return outputs
         return expit(outputs) if self.metric.n_classes == 2 else softmax(outputs, axis=1)
 
-    def _by_scikit_learn(self, X: NDArray, train: NDArray, test: NDArray) -> float:
+    def by_scikit_learn(self, X: NDArray, train: NDArray, test: NDArray) -> float:
+        """One fold's score on the columns `X`, the slow way."""
         with warnings.catch_warnings(action="ignore"):
             try:
                 model = clone(make_pipeline(self.scaler, self.model)).fit(X[train], self.y[train])

@@ -5,10 +5,11 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone, is_classifier
+from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
@@ -25,8 +26,8 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from swarmfs.fitness import lbfgs, metrics, refit
-from swarmfs.fitness.linear import BatchedLogistic, BatchedRidge
+from swarmfs.fitness import lbfgs, metrics, recognise, refit
+from swarmfs.fitness.linear import BatchedLogistic, BatchedRidge, LogisticFold
 from swarmfs.fitness.metrics import CLASSIFICATION_SCORINGS, RATIOS, REGRESSION_SCORINGS
 from swarmfs.fitness.recognise import fast_scorer
 from swarmfs.fitness.refit import RefitScorer
@@ -94,7 +95,8 @@ def check(model, X, y, scorings=None, splits=None, masks=None, tolerance=1e-6):
 @pytest.fixture
 def unaided(monkeypatch):
     """No fold may be handed to scikit-learn."""
-    monkeypatch.delattr(RefitScorer, "_by_scikit_learn")
+    monkeypatch.setattr(recognise, "_converges", lambda *_: True)
+    monkeypatch.delattr(RefitScorer, "by_scikit_learn")
 
 
 @each(CLASSIFIERS)
@@ -192,13 +194,17 @@ def test_lda_drops_a_direction_in_which_the_class_means_hardly_differ(unaided):
     check(LDA(), X, y, ["accuracy"])
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(st.integers(0, 999), st.integers(2, 4), st.floats(0.01, 100), st.sampled_from([1, 9, 60]))
 def test_default_logistic_regression_is_nearer_the_optimum_than_its_tolerance(seed, k, C, width):
     X, y = table(k, n_columns=width, seed=seed)
-    splits = [(np.arange(35), np.arange(35, 50))] if len(set(y[35:])) == k else [(range(50),) * 2]
+    splits = (
+        [(np.arange(35), np.arange(35, 50))] if len(set(y[35:])) == k else [(np.arange(50),) * 2]
+    )
     optimum = cross_val_score(logistic(C=C), X, y, cv=splits, scoring="neg_brier_score")
-    scorer = fast_scorer(LogisticRegression(C=C), X, y, splits, "neg_brier_score")
+    scorer = RefitScorer(
+        LogisticFold, LogisticRegression(C=C), None, X, y, splits, "neg_brier_score"
+    )
     assert scorer([[True] * width]) == pytest.approx(optimum, abs=2e-3)
 
 
@@ -215,6 +221,14 @@ def test_a_fit_that_rounding_decides_is_left_to_scikit_learn():
 def test_a_logistic_fit_that_does_not_settle_is_left_to_scikit_learn(monkeypatch):
     monkeypatch.setattr("swarmfs.fitness.linear.minimise_log_loss", lambda *_: (None, False))
     check(LogisticRegression(), *table(2), tolerance=1e-12)
+
+
+def test_logistic_regression_is_left_to_scikit_learn_where_its_solver_stops_short():
+    X, y = load_wine(return_X_y=True)
+    splits = list(StratifiedKFold(3).split(X, y))
+    assert fast_scorer(LogisticRegression(solver="lbfgs"), X, y, splits, None) is None
+    assert fast_scorer(make_pipeline(MinMaxScaler(), LogisticRegression()), X, y, splits, None)
+    check(logistic(), X, y, splits=splits, tolerance=1e-4)
 
 
 def test_the_solvers_exponential():
