@@ -11,14 +11,17 @@ import pandas as pd
 from joblib import effective_n_jobs
 from numba.core import event
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import check_array, check_scalar
 
-from swarmfs.fitness import kernel
-from swarmfs.fitness.kernel import BLOCK
+from swarmfs.fitness.kernel import find_neighbours
+from swarmfs.fitness.kernel.rough import Layout, quantise
 from swarmfs.fitness.memory import require_memory
 
 LARGEST_VALUE = 1e140  # sums of squares stay finite
-WHOLE_MATRIX_ROWS = 2048  # beyond this, distances are held for one block of rows at a time
+MOST_ROWS = 2**22  # a training row's number must fit among the bits of a float32
+PADDING = 32  # whole blocks on any processor, since a copy may be sent to another machine
+RACE_ROWS = 1000  # from here on, a vote between two classes is quicker by `race`
 BATCH_WORK = 2**32  # multiplications in a batch of masks: small enough to interrupt
 THREAD_WORK = 2**25  # multiplications that make a thread worth starting
 
@@ -32,7 +35,7 @@ class Neighbours:
 
     Parameters
     ----------
-    X : array-like of shape (n_rows, n_features)
+    X : array-like or sparse matrix of shape (n_rows, n_features)
         Finite numbers. They are copied.
     splits : iterable of (train, test) pairs
         Any rows: splits may overlap, leave rows out or repeat them.
@@ -40,8 +43,10 @@ class Neighbours:
     n_jobs : int, optional
         Threads that share the masks of one call, as in scikit-learn.
     classes : array of int of shape (n_rows,), optional
-        Says that only the majority class matters. A close call that cannot change it is left
-        undecided, so a set may hold a runner-up.
+        Codes from 0. Says that only the majority class matters, with ties going to the smallest.
+        A set is then any k rows that vote as the nearest do.
+    scales : array of shape (n_splits, n_features), optional
+        Split s measures distances on ``X * scales[s]``, as after a scaler fitted in that fold.
 
     Attributes
     ----------
@@ -65,35 +70,47 @@ class Neighbours:
         n_jobs: int | None = None,
         *,
         classes: np.ndarray | None = None,
+        scales: ArrayLike | None = None,
     ) -> None:
         self.n_neighbors = int(check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1))
         self._n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
-        values, low, high = _checked_table(X)
+        values = _checked_table(X)
         n_rows, self.n_features = values.shape
         trains, tests = _checked_splits(splits, n_rows, self.n_neighbors)
         self.test_rows = np.concatenate(tests)
         self.fold_starts = np.cumsum([0, *map(len, tests)])
 
-        rows, bits, queries = _lay_out(trains, tests, n_rows)
-        mostly_tested = 2 * len(np.unique(self.test_rows)) > len(rows)
-        self._symmetric = mostly_tested and len(rows) == bits.shape[1] <= WHOLE_MATRIX_ROWS
-        held = len(rows) if self._symmetric else BLOCK
-        per_thread = len(rows) * (14 * self.n_features + 4 * held + 12 * self.n_neighbors)
+        places = np.split(np.arange(len(self.test_rows)), self.fold_starts[1:-1])
+        if scales is None:  # one layout serves all splits
+            scales, shares = np.ones((1, self.n_features)), [slice(None)]
+        else:
+            scales = _checked_scales(scales, values, len(tests))
+            shares = [slice(split, split + 1) for split in range(len(tests))]
+        per_thread = 4 * self.n_features * n_rows + 16 * self.n_neighbors * len(self.test_rows)
         require_memory(
-            10 * len(rows) * self.n_features + self._n_threads * (per_thread + bits.nbytes),
+            2 * len(shares) * n_rows * self.n_features + self._n_threads * per_thread,
             f"k-NN on {n_rows:,} rows and {self.n_features:,} features",
             "Use fewer rows, filter the features first, or lower n_jobs.",
         )
-        values = np.ascontiguousarray(values[rows])
-        classes = np.empty(0, np.int32) if classes is None else classes[rows].astype(np.int32)
-        self._table = (values, *kernel.quantise(values, low, high), rows, bits, queries, classes)
+        classes = np.array([] if classes is None else classes, np.int32)
+        self._layouts = [
+            _lay_out(values, scale, classes, trains[share], tests[share], places[share])
+            for scale, share in zip(scales, shares, strict=True)
+        ]
+        first = self._layouts[0]
+        self._racing = bool(
+            classes.max(initial=0) == 1
+            and first.tests.shape == first.trains.shape == (1, len(first.rows))
+            and len(self.test_rows) >= RACE_ROWS
+            and len(shares) == 1
+        )
 
     def __call__(self, masks: ArrayLike) -> np.ndarray:
         """Return the neighbours of each test row under each row of `masks`."""
-        return self.map(lambda neighbours: neighbours, masks)
+        return self.map(lambda neighbours, _: neighbours, masks)
 
-    def map(self, function: Callable[[np.ndarray], np.ndarray], masks: ArrayLike) -> np.ndarray:
-        """Return ``function(self(masks))``, computed in batches and on the threads."""
+    def map(self, function: Callable[..., np.ndarray], masks: ArrayLike) -> np.ndarray:
+        """Return ``function(self(masks), masks)``, computed in batches and on the threads."""
         masks = np.asarray(masks)
         if masks.dtype != bool or masks.ndim != 2 or masks.shape[1] != self.n_features:
             raise ValueError(
@@ -103,14 +120,15 @@ class Neighbours:
 
         def run(batch: np.ndarray) -> np.ndarray:
             flags = batch.astype(np.int8, order="C")  # one array type, so one compilation
-            return function(
-                kernel.find_neighbours(flags, self._table, self.n_neighbors, self._symmetric)
-            )
+            found = np.empty((len(batch), len(self.test_rows), self.n_neighbors), np.int32)
+            for layout in self._layouts:
+                find_neighbours(flags, tuple(layout), self._racing or None, found)
+            return function(found, batch)
 
         if len(masks) <= 1:
             return run(masks)
         # Choosing neighbours costs about as much as 50 columns and 2,000 products per neighbour.
-        per_row = len(self._table[0]) * (int(np.count_nonzero(masks)) + 50 * len(masks))
+        per_row = len(self._layouts[0].rows) * (int(np.count_nonzero(masks)) + 50 * len(masks))
         work = len(self.test_rows) * (per_row + 2000 * self.n_neighbors * len(masks))
         n_threads = min(self._n_threads, 1 + work // THREAD_WORK)
         n_batches = min(n_threads * (1 + work // (n_threads * BATCH_WORK)), len(masks))
@@ -124,12 +142,14 @@ class Neighbours:
 
     def __setstate__(self, state: dict) -> None:
         # joblib hands workers read-only arrays, for which numba would compile again.
-        vars(self).update(state, _table=tuple(np.array(a) for a in state["_table"]))
+        X = np.array(state["_layouts"][0].X)
+        layouts = [Layout(X, *map(np.array, layout[1:])) for layout in state["_layouts"]]
+        vars(self).update(state, _layouts=layouts)
 
 
 class _AnnounceCompilation(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"] is kernel.quantise:  # the first to be needed
+        if started.data["dispatcher"] is quantise:  # the first to be needed
             logging.getLogger("swarmfs").info("Compiling the k-NN kernel. This happens once.")
 
     def on_end(self, ended: event.Event) -> None:
@@ -139,12 +159,21 @@ class _AnnounceCompilation(event.Listener):
 event.register("numba:compile", _AnnounceCompilation())
 
 
-def _checked_table(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return `X` as float64 with each column's extremes, or name a column that is unusable."""
+def _checked_table(X: Any) -> np.ndarray:
+    """Return one dense float64 copy of `X`, or name a column that is unusable."""
     if isinstance(X, pd.DataFrame):
         for name in X.infer_objects().select_dtypes(exclude=["number", "bool"]):
             raise ValueError(f"Column {name!r} has values that are not numbers. Encode or drop it.")
-    values = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    table = check_array(X, "csr", dtype="numeric", ensure_all_finite=False, input_name="X")
+    require_memory(
+        8 * table.shape[0] * table.shape[1],
+        f"k-NN on {table.shape[0]:,} rows and {table.shape[1]:,} features",
+        "Use fewer rows, or filter the features first.",
+    )
+    if sparse.issparse(table):
+        values = table.astype(np.float64).toarray()
+    else:
+        values = np.array(table, np.float64, order="C")
     low, high = values.min(axis=0), values.max(axis=0)
     for column in np.flatnonzero(~(np.maximum(high, -low) <= LARGEST_VALUE)).tolist():
         name = X.columns.tolist()[column] if isinstance(X, pd.DataFrame) else column
@@ -154,7 +183,18 @@ def _checked_table(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             f"Column {name!r} has values that are infinite or beyond ±{LARGEST_VALUE:g}. "
             "Replace or rescale them."
         )
-    return values, low, high
+    return values
+
+
+def _checked_scales(scales: ArrayLike, X: np.ndarray, n_splits: int) -> np.ndarray:
+    """Return a copy of `scales`, if it fits the splits and keeps `X` in range."""
+    scales, largest = np.array(scales, np.float64, order="C"), np.maximum(X.max(0), -X.min(0))
+    if scales.shape != (n_splits, X.shape[1]) or not (abs(scales) * largest <= LARGEST_VALUE).all():
+        raise ValueError(
+            f"scales must have shape {n_splits, X.shape[1]}, "
+            f"and keep every value within ±{LARGEST_VALUE:g}."
+        )
+    return scales
 
 
 def _checked_splits(
@@ -182,27 +222,41 @@ def _checked_splits(
 
 
 def _lay_out(
-    trains: list[np.ndarray], tests: list[np.ndarray], n_rows: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Turn any list of splits into the `rows`, `trains` and `queries` of a `kernel.Table`."""
+    X: np.ndarray, scales: np.ndarray, classes: np.ndarray, trains: list, tests: list, places: list
+) -> Layout:
+    """Turn any list of splits, and the places of their test rows in the output, into a `Layout`."""
 
-    def padded(rows: np.ndarray) -> np.ndarray:
-        return np.concatenate([rows, np.full(-len(rows) % BLOCK, -1)])
+    def padded(rows: np.ndarray, at_least: int) -> np.ndarray:
+        return np.concatenate([rows, np.full(at_least + -(len(rows) + at_least) % PADDING, -1)])
 
-    copies = np.zeros(n_rows, np.intp)  # a bootstrap sample trains on some rows several times
+    copies = np.zeros(len(X), np.intp)  # a bootstrap sample trains on some rows several times
     for train in trains:
-        np.maximum(copies, np.bincount(train, minlength=n_rows), out=copies)
-    training = np.repeat(np.arange(n_rows), copies)
+        np.maximum(copies, np.bincount(train, minlength=len(X)), out=copies)
+    training = np.repeat(np.arange(len(X)), copies)
+    if len(training) >= MOST_ROWS:
+        raise ValueError(f"k-NN serves fewer than {MOST_ROWS:,} training rows. Use a sample.")
     copy_number = np.arange(len(training)) - np.searchsorted(training, training)
-    bits = np.zeros(((len(trains) + 31) // 32, len(padded(training))), np.int32)
+    front = padded(training, at_least=int(sum(map(len, tests)) >= RACE_ROWS))  # room for the mean
+    train_bits = np.zeros(((len(trains) + 31) // 32, len(front)), np.int32)
     for split, train in enumerate(trains):
-        used = np.bincount(train, minlength=n_rows)[training] > copy_number
-        bits[split // 32, : len(used)] |= used.astype(np.int32) << split % 32
+        used = np.bincount(train, minlength=len(X))[training] > copy_number
+        train_bits[split // 32, : len(used)] |= used.astype(np.int32) << (split % 32)
 
     test_rows = np.concatenate(tests)
-    rows = np.concatenate([padded(training), padded(np.unique(test_rows[copies[test_rows] == 0]))])
-    position = np.empty(n_rows + 1, np.intp)  # the spare entry takes the padding
+    rest = padded(np.unique(test_rows[copies[test_rows] == 0]), at_least=0)
+    rows = np.concatenate([front, rest]).astype(np.int32)
+    position = np.empty(len(X) + 1, np.intp)  # the spare entry takes the padding
     position[rows] = np.arange(len(rows))
-    splits = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-    queries = np.column_stack([position[test_rows], splits, np.arange(len(splits))])
-    return rows.astype(np.int32), bits, queries[np.argsort(queries[:, 0])].astype(np.int32)
+    word, bit = np.divmod(np.repeat(np.arange(len(tests)), [len(test) for test in tests]), 32)
+    cells = word * len(X) + test_rows
+    order = np.argsort(cells, kind="stable")
+    repeat = np.empty_like(order)  # how often this word has tested this row before
+    repeat[order] = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    rounds, round_ = np.unique(repeat * len(train_bits) + word, return_inverse=True)
+    test_bits, out_places = np.zeros((2, len(rounds), len(rows)), np.int32)
+    test_bits[round_, position[test_rows]] = np.int32(1) << bit.astype(np.int32)
+    out_places[round_, position[test_rows]] = np.concatenate(places)
+
+    grid, powers = quantise(X, scales, rows, np.arange(X.shape[1], dtype=np.int32))
+    words = rounds % len(train_bits)
+    return Layout(X, scales, rows, grid, powers, train_bits, words, test_bits, out_places, classes)

@@ -24,6 +24,7 @@ from sklearn.model_selection import (
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from swarmfs.fitness import kernel, neighbours
+from swarmfs.fitness.kernel.rough import quantise
 from swarmfs.fitness.knn import REGRESSION_SCORINGS, KNNScorer
 
 # scikit-learn warns about folds that lack a class, which several tests make on purpose.
@@ -125,7 +126,8 @@ def test_copies_and_any_array_layout_need_no_second_compilation(tmp_path):
         KNNScorer(pd.DataFrame(X), pd.Series(Y).astype(str).astype("category"), cv=3),
     ):
         np.testing.assert_array_equal(other(read_only[1]), scorer(MASKS))
-    assert len(kernel.find_neighbours.signatures) == len(kernel.quantise.signatures) == 1
+    assert len({arguments[:2] for arguments in kernel.find_neighbours.signatures}) == 1
+    assert len(quantise.signatures) == 1
 
 
 def test_compiling_is_announced_and_scoring_is_silent(caplog):
@@ -133,7 +135,7 @@ def test_compiling_is_announced_and_scoring_is_silent(caplog):
     with caplog.at_level(logging.INFO, logger="swarmfs"):
         KNNScorer(X, Y, cv=3)(MASKS)
         assert not caplog.messages
-        kernel.quantise.recompile()
+        quantise.recompile()
     assert caplog.messages == ["Compiling the k-NN kernel. This happens once."]
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import (
     GroupKFold,
@@ -122,18 +123,52 @@ def test_wide_data(kind):
 
 
 @pytest.mark.parametrize("splitter", SPLITTERS)
-def test_distances_held_a_few_rows_at_a_time(splitter, monkeypatch):
-    monkeypatch.setattr(neighbours, "WHOLE_MATRIX_ROWS", 0)
+@pytest.mark.parametrize("kind", ["smooth", "binary", "repeated rows", "row scales", "mixed"])
+def test_each_split_with_its_own_scales(kind, splitter):
     rng = np.random.default_rng(2)
-    X = mixed(rng, (150, 300))
-    assert_exact(X, list(SPLITTERS[splitter](X)), some_masks(rng, 300), 4)
+    X = INPUTS[kind](rng, (70, 21))
+    splits, masks = list(SPLITTERS[splitter](X))[:34], some_masks(rng, 21)[2:]
+    scales = rng.choice(
+        [0.5, 1, 2] if kind == "binary" else rng.lognormal(size=9), (len(splits), 21)
+    )
+    expected = [
+        np.vstack(
+            [plain_neighbours(X * scales[s], [splits[s]], mask, 4) for s in range(len(splits))]
+        )
+        for mask in masks
+    ]
+    np.testing.assert_array_equal(Neighbours(X, splits, 4, scales=scales)(masks), expected)
 
 
 @pytest.mark.parametrize("kind", ["smooth", "binary", "scaled integers", "mostly zero"])
 def test_many_rows(kind):
     rng = np.random.default_rng(3)
-    X = INPUTS[kind](rng, (neighbours.WHOLE_MATRIX_ROWS + 70, 9))
+    X = INPUTS[kind](rng, (1100, 9))
     assert_exact(X, list(KFold(2).split(X)), some_masks(rng, 9)[1:5], 5)
+
+
+@pytest.mark.parametrize("k", [1, 4, 5])
+@pytest.mark.parametrize("kind", INPUTS)
+def test_the_race_between_two_classes(kind, k, monkeypatch):
+    monkeypatch.setattr(neighbours, "RACE_ROWS", 0)
+    rng = np.random.default_rng(k)
+    X = INPUTS[kind](rng, (640 + k, 12))
+    splits, masks = list(SPLITTERS["folds"](X)), some_masks(rng, 12)[1:5]
+    radii = np.abs(X - X.mean(axis=0)).sum(axis=1)
+    expected = np.array([plain_neighbours(X, splits, mask, k) for mask in masks])
+    for classes in (rng.random(len(X)) < 0.4, radii > np.median(radii), np.arange(len(X)) > 0):
+        finder = Neighbours(X, splits, k, classes=classes.astype(int))
+        assert finder._racing
+        np.testing.assert_array_equal(winners(classes, finder(masks)), winners(classes, expected))
+
+
+def test_a_sparse_table_gives_the_same():
+    X, masks = INPUTS["mostly zero"](np.random.default_rng(0), (60, 9)), np.ones((1, 9), bool)
+    splits = list(KFold(3).split(X))
+    assert_exact(X, splits, masks, 5)
+    np.testing.assert_array_equal(
+        Neighbours(csc_array(X), splits)(masks), Neighbours(X, splits)(masks)
+    )
 
 
 @pytest.mark.parametrize("k", [1, 2, 8, 9, 33, 100])

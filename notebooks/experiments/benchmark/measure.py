@@ -36,7 +36,7 @@ from workloads import (
 
 from swarmfs import OPTIMIZERS, KNNScorer, SwarmSelector
 from swarmfs.experiments.store import FORMAT_VERSION, RESULTS
-from swarmfs.fitness.kernel import BLOCK, load, pair_dot, store, zeros
+from swarmfs.fitness.kernel.lanes import BLOCK, load, pair_dot, store, zeros
 from swarmfs.fitness.neighbours import Neighbours
 from swarmfs.names import look_up
 from swarmfs.search import search_subsets
