@@ -1,5 +1,6 @@
 """Rank-refine, the default search: rank the features, choose a size, refine by sampling."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
@@ -7,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import rankdata
 
 from swarmfs.fitness.subsets import Floats, Indices, Masks, SubsetSpace
 from swarmfs.optimizers.base import Optimizer, Problem, Search, Step, Stopped, Training
@@ -75,9 +77,9 @@ class RankRefine(Optimizer):
         space, training = problem.space or SubsetSpace(problem.n_dims), problem.training
         budget = min(problem.budget, self.effort or problem.budget)
         if training is None or len(training.y) < 3:
-            strength, size, noise = rng.random(space.n_units), round(space.total_size / 2), 0.0
+            strength, noise = rng.random(space.n_units), 0.0
             pool, p = np.arange(space.n_units), np.full(space.n_units, 0.5)
-            answer = space.strongest(strength, size)
+            answer = likeliest(p, pool, strength, space)
         else:
             made = self.rank(problem, training, space, rng)
             strength, size, noise = yield from vote(problem, made, space, max(budget // 3, 1))
@@ -89,10 +91,9 @@ class RankRefine(Optimizer):
                 masks = problem.legal(sample(n, p, pool, space, rng))
                 fitness = yield from judge(problem, masks)
                 p, left = move_probabilities(p, masks[:, pool], fitness, noise), left - n
-                size = round(float(p @ space.unit_size[pool]))
-                answer = space.strongest(priorities(p, pool, strength), size)
+                answer = likeliest(p, pool, strength, space)
             if problem.estimate:  # on many rows the fittest of a few is no lucky one
-                yield finalists(priorities(p, pool, strength), size, space)
+                yield finalists(problem.estimate, answer, pool, space, budget // 5)
                 return None
             if self.refine:
                 yield answer[None]
@@ -175,16 +176,26 @@ def move_probabilities(p: Floats, masks: Masks, fitness: Floats, noise: float) -
     return np.clip(p + z @ (masks - p) / len(masks), 0.003, 0.997).round(12)
 
 
-def priorities(p: Floats, pool: Indices, strength: Floats) -> Floats:
-    """Each unit's probability, with ties going to the stronger."""
+def likeliest(p: Floats, pool: Indices, strength: Floats, space: SubsetSpace) -> Masks:
+    """The consensus: as many features as a sample has on average, the most probable first."""
     priority = 1e-6 * strength
     priority[pool] += p
-    return priority
+    return space.strongest(priority, round(float(p @ space.unit_size[pool])))
 
 
-def finalists(priority: Floats, size: int, space: SubsetSpace) -> Masks:
-    """The leading units at sizes from half of `size` to about four times it, nearest first."""
-    sizes = np.union1d(size_grid(max(size // 2, 1), 4 * size + 10), size + np.arange(-1, 4))
+def finalists(
+    estimate: Callable[[Masks], Floats], leader: Masks, pool: Indices, space: SubsetSpace, n: int
+) -> Masks:
+    """The leader, and the subsets made by dropping its weakest units or adding the best others.
+
+    Faint features cost more than they give on a sample of rows, but may pay on all of them. Each
+    unit is weighed by switching it alone, on several samples and in about n estimates in all.
+    """
+    switched = leader ^ (pool[:, None] == np.arange(len(leader)))
+    fitness = np.mean([finite(estimate(switched)) for _ in range(n // len(pool) + 1)], axis=0)
+    priority, size = np.zeros(len(leader)), int(space.sizes(leader))
+    priority[pool] = np.where(leader[pool], 3 * len(pool) - rankdata(fitness), rankdata(fitness))
+    sizes = np.union1d(size_grid(size // 2 + 1, 3 * size + 3), size + np.arange(-1, 4))
     sizes = np.unique(sizes.clip(space.min_size, space.max_size))
     nearest_first = sizes[np.argsort(abs(sizes - size), kind="stable")]
     return np.array([space.strongest(priority, each) for each in nearest_first])

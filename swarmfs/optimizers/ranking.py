@@ -67,6 +67,14 @@ def standardise(values: Floats) -> Floats:
     return (values - values.mean()) / (values.std() + 1e-300)
 
 
+def targets_of(training: Training) -> Floats:
+    """A column for each class, or one of numbers: two unlike targets are about 1 apart."""
+    if not training.classify:
+        return standardise(np.asarray(training.y, float))[:, None] / np.sqrt(2)
+    classes = np.unique(training.y, return_inverse=True)[1]
+    return (classes[:, None] == np.arange(classes.max() + 1)) / np.sqrt(2)
+
+
 @dataclass(frozen=True)
 class ScaledRows:
     """Training rows as the ranking needs them. `features` has one feature in each of its rows.
@@ -81,16 +89,10 @@ class ScaledRows:
 
     @classmethod
     def of(cls, training: Training, deadline: float = np.inf) -> Self:
-        if training.classify:
-            classes = np.unique(training.y, return_inverse=True)[1]
-            targets = classes[:, None] == np.arange(classes.max() + 1)
-        else:
-            targets = standardise(np.asarray(training.y, float))[:, None]
+        X, targets = training.X, targets_of(training)
         groups = np.arange(len(targets)) if training.groups is None else training.groups
-        X = training.X
         features = sparse.csr_array(X.T) if sparse.issparse(X) else np.asarray(X).T
-        # Scaled so that two classes, or two random numbers, are a squared distance of 1 apart.
-        return cls(features, targets / np.sqrt(2), np.asarray(groups), deadline).mapped(_unit_range)
+        return cls(features, targets, np.asarray(groups), deadline).mapped(_unit_range)
 
     def __getitem__(self, rows: Indices) -> Self:
         dense = not sparse.issparse(self.features)
@@ -160,7 +162,7 @@ def shrinking_rankings(
         residuals = ridge_residuals(gram, rows.targets, size)
         running = order[: max(8 * size, 200)]  # the rest are too far behind to return
         gains = [
-            [_row_products(x, x @ pull), np.square(x @ residuals).sum(axis=1)]
+            [row_products(x, x @ pull), np.square(x @ residuals).sum(axis=1)]
             for x in rows.blocks(running)
         ]
         for weight, gain in zip((local, linear), np.hstack(gains), strict=True):
@@ -186,12 +188,12 @@ def dense(x: Any) -> Floats:
     return x.toarray() if sparse.issparse(x) else x
 
 
-def _row_products(a: Any, b: Any) -> Floats:
+def row_products(a: Any, b: Any) -> Floats:
     return (a * b).sum(axis=1) if sparse.issparse(a) else np.einsum("ij,ij->i", a, b)
 
 
 def _squared_distances(a: Any, b: Any) -> Floats:
-    return _row_products(a, a)[:, None] + _row_products(b, b) - 2 * dense(a @ b.T)
+    return row_products(a, a)[:, None] + row_products(b, b) - 2 * dense(a @ b.T)
 
 
 def _ranges(x: Any) -> Floats:

@@ -7,13 +7,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from swarmfs.fitness.subsets import Floats, Indices, Masks, Splits, SubsetSpace
 from swarmfs.optimizers.base import Training
-from swarmfs.optimizers.filters import f_statistic, size_grid
+from swarmfs.optimizers.filters import size_grid
 from swarmfs.optimizers.growing import LONGEST, grown_order
-from swarmfs.optimizers.ranking import ScaledRows, shrinking_rankings, vote_losses
+from swarmfs.optimizers.ranking import (
+    ScaledRows,
+    row_products,
+    shrinking_rankings,
+    targets_of,
+    vote_losses,
+)
 
 N_SIZES = 24  # steps from all features to one
 N_FOLDS = 3  # further rankings, each with some rows held out
@@ -116,12 +123,15 @@ def leaders(path: NDArray, steps: Indices) -> Indices:
 
 
 def quick_ranking(training: Training, space: SubsetSpace, rng: np.random.Generator) -> Ranking:
-    """Each column judged alone, on a sample of rows: for when there is no time for more."""
-    rows = np.sort(rng.permutation(len(training.y))[:MAX_ROWS])
-    strength = f_statistic(training.X[rows], training.y[rows], classify=training.classify)
-    sizes = size_grid(space.min_size, space.max_size)
-    sizes = sizes[np.argsort(np.abs(np.log(sizes / LONGEST)))]  # few may get scored
-    return Ranking(sizes, [np.argsort(-strength, kind="stable")] * len(sizes))
+    """Each column judged alone, in one pass over a sample of rows, when there is no more time."""
+    rows = rng.permutation(len(training.y))[:MAX_ROWS]
+    X, targets = training.X[rows].astype(float, copy=False), targets_of(training)[rows]
+    X = sparse.csr_array(X) if sparse.issparse(X) else np.subtract(X, X[0].copy(), out=X)
+    scatter = row_products(X.T, X.T) - X.sum(axis=0) ** 2 / len(rows)
+    explained = np.square((targets - targets.mean(axis=0)).T @ X).sum(axis=0)
+    order = np.argsort(-explained / np.maximum(scatter, 1e-300), kind="stable")  # NaN goes last
+    sizes = np.unique((2 ** np.arange(9)).clip(space.min_size, space.max_size))
+    return Ranking(sizes, [order] * len(sizes))
 
 
 def merge_splits(splits: Splits, n: int) -> Iterator[tuple[NDArray, NDArray]]:

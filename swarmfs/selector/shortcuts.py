@@ -15,7 +15,7 @@ from swarmfs.optimizers.base import Training
 from swarmfs.optimizers.growing import LONGEST
 from swarmfs.optimizers.shortlist import rankings
 
-SCORED_ROWS = 20_000  # a taller table is searched on a sample of this many rows
+SCORED_ROWS = 30_000  # a taller table is searched on a sample of this many rows
 SAMPLED_ROWS = 2_000  # on a table of over twice this height, each generation sees this many
 RARE_ROWS = 100  # a sample keeps this many rows of each class, if there are as many
 SLOW_EVALUATIONS = 180  # of a slow model, in place of the default 3,000
