@@ -14,6 +14,7 @@ from swarmfs.optimizers import Optimizer, RankRefine
 from swarmfs.optimizers.base import Training
 from swarmfs.optimizers.growing import LONGEST
 from swarmfs.optimizers.shortlist import rankings
+from swarmfs.search import generator_of
 
 SCORED_ROWS = 30_000  # a taller table is searched on a sample of this many rows
 SAMPLED_ROWS = 2_000  # on a table of over twice this height, each generation sees this many
@@ -111,7 +112,7 @@ def smallest_size(optimizer: Optimizer, plan: Any, space: SubsetSpace, seconds: 
         raise ValueError("size='smallest' needs one target, of classes or numbers.")
     settings = optimizer if isinstance(optimizer, RankRefine) else RankRefine()
     # The same draws as a search makes, which then finds these rankings already made.
-    rng = np.random.Generator(np.random.SFC64(plan.setup.seed))
+    rng = generator_of(plan.setup.seed)
     rng.integers(2**63)
     scores = []
     with suppress(TimeoutError):
@@ -124,6 +125,7 @@ def smallest_size(optimizer: Optimizer, plan: Any, space: SubsetSpace, seconds: 
     by_fold = pd.DataFrame(scores).dropna(axis=1, how="all").dropna()
     if by_fold.empty:
         return int(np.clip(LONGEST, space.min_size, space.max_size))
-    mean = by_fold.mean()
-    bar = mean.max() - np.nan_to_num(by_fold[mean.idxmax()].sem())
+    mean, error = by_fold.mean(), by_fold.sem()
+    # A perfect score has no spread, yet is no surer than one with a single mistake.
+    bar = mean.max() - np.nan_to_num(np.fmax(error[mean.idxmax()], error[error > 1e-12].min()))
     return int(sizes[mean.index[mean >= bar - 1e-12]].min())
