@@ -9,20 +9,22 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
-from contextlib import contextmanager
 from datetime import date
 from functools import partial
 from importlib.metadata import version
-from time import perf_counter
-from unittest.mock import patch
+from pathlib import Path
 
 import cpuinfo
+import faiss
+import models
 import numpy as np
 import pandas as pd
 import rivals
 from llvmlite.binding import get_host_cpu_name
-from numba import njit
+from numba import config, njit
 from sklearn.model_selection import ShuffleSplit
+from threadpoolctl import threadpool_info
+from timing import clock, in_kernel, random_masks, side_by_side, timed, timed_fit
 from workloads import (
     KINDS,
     OTHER_SETS,
@@ -43,50 +45,6 @@ from swarmfs.search import search_subsets
 
 FILE = RESULTS / "speed.parquet"
 LIBRARIES = "numpy numba scikit-learn faiss-cpu mafese niapy sklearn-genetic-opt"
-GENERATION = 30  # the most masks in one call
-RNG = np.random.default_rng(0)
-
-
-def timed(function, *args):
-    started = perf_counter()
-    result = function(*args)
-    return perf_counter() - started, result
-
-
-def random_masks(n_masks, n_features, sizes=None):
-    """Masks with 35% of the columns, or with sizes drawn from `sizes`."""
-    sizes = RNG.choice([round(0.35 * n_features)] if sizes is None else sizes, n_masks)
-    masks = np.zeros((n_masks, n_features), bool)
-    for mask, size in zip(masks, sizes, strict=True):
-        mask[RNG.choice(n_features, size, replace=False, shuffle=False)] = True
-    return masks
-
-
-def side_by_side(scorers, n_features, sizes=None, rounds=5, call_time=0.02):
-    """Median seconds per mask. The scorers take turns, and every call gets new masks."""
-    batch, times = {}, {name: [] for name in scorers}
-    for turn in range(rounds + 1):
-        for name, scorer in scorers.items():
-            masks = random_masks(batch.get(name, 1), n_features, (sizes or {}).get(name))
-            times[name].append(timed(scorer, masks)[0] / len(masks))
-            if turn == 0:  # a warm-up, which sets how many masks fill a call
-                batch[name] = int(np.clip(call_time / times[name].pop(), 1, GENERATION))
-    return {name: np.median(seconds) for name, seconds in times.items()}
-
-
-@contextmanager
-def kernel_clock():
-    """Add up the time spent inside the kernel, and the subsets that reach it."""
-    spent, original = {"kernel_seconds": 0.0, "scored": 0}, Neighbours.map
-
-    def counted(self, function, masks):
-        seconds, result = timed(original, self, function, masks)
-        spent["kernel_seconds"] += seconds
-        spent["scored"] += len(masks)
-        return result
-
-    with patch.object(Neighbours, "map", counted):
-        yield spent
 
 
 @njit
@@ -122,11 +80,6 @@ def kernel():
         yield from against_rivals(case, *synthetic(n_rows, n_features), rounds=5)
 
 
-def real_kernel():
-    for n_rows, _, name in SHAPES.values():
-        yield from against_rivals(name, *real(name, n_rows), rounds=3)
-
-
 def unseen():
     for shape in OTHER_SHAPES:
         yield from against_rivals("noise", *synthetic(*shape), rounds=3)
@@ -141,28 +94,19 @@ def ties():
         scorers = {kind: KNNScorer(*synthetic(*shape, kind)) for kind in KINDS}
         scorers |= {name: scorers["scaled integers" if "," in name else "smooth"] for name in sizes}
         scorers["1-NN hold-out"] = KNNScorer(*synthetic(*shape), n_neighbors=1, cv=hold_out)
-        for name, seconds in side_by_side(scorers, shape[1], sizes, rounds=9).items():
+        for name, seconds in side_by_side(scorers, shape[1], sizes, 7, call_time=0.01).items():
             yield case, shape, name, {"seconds": seconds}
 
 
 def threads():
     for shape in SHAPES["seizure"][:2], (1500, 500), (200, 22_283):
         scorers = {f"n_jobs={n}": KNNScorer(*synthetic(*shape), n_jobs=n) for n in (1, 2)}
-        for name, seconds in side_by_side(scorers, shape[1], rounds=7, call_time=1).items():
+        for name, seconds in side_by_side(scorers, shape[1], rounds=5, call_time=0.3).items():
             yield "noise", shape, name, {"seconds": seconds}
 
 
-def timed_fit(X, y, **settings):
-    selector = SwarmSelector(random_state=0, **settings)
-    with kernel_clock() as spent:
-        spent["seconds"] = timed(selector.fit, X, y)[0]
-    about = {"evaluations": selector.n_evaluations_, "optimizer": selector.optimizer}
-    return spent | about, selector
-
-
-def fits(cases):
-    for case in cases:
-        n_rows, _, name = SHAPES[case]
+def fits():
+    for n_rows, _, name in SHAPES.values():
         X, y = real(name, n_rows)
         splits = ten_folds(X, y)
         yield name, X.shape, "psova2", timed_fit(X, y, cv=splits, optimizer="psova2")[0]
@@ -190,9 +134,10 @@ def optimizers():
             search = partial(search_subsets, plan.scorer, plan.space, optimizer=name)
             search = partial(search, training=plan.training, random_state=0)
             search(max_evaluations=90)
-            with kernel_clock() as spent:
-                spent["seconds"], result = timed(partial(search, max_evaluations=budget))
-            yield "noise", shape, name, spent | {"evaluations": result.n_evaluations}
+            with clock(Neighbours, "map") as calls:
+                seconds, result = timed(search, max_evaluations=budget)
+            measured = {"seconds": seconds, "evaluations": result.n_evaluations}
+            yield "noise", shape, name, measured | in_kernel(calls)
 
 
 def scale():
@@ -222,7 +167,6 @@ def startup():
 
     fit = "import swarmfs as s; t = s.load_dataset('wine'); s.SwarmSelector().fit(t.X, t.y)"
     programs = {
-        "import sklearn": "import sklearn",
         "import k-NN": "import sklearn.neighbors",
         "first fit": fit,
     }
@@ -234,42 +178,77 @@ def startup():
         yield "wine", (178, 13), "first compile", {"seconds": process(fit, NUMBA_CACHE_DIR=empty)}
 
 
-PARTS = {
-    **{f.__name__: f for f in (peak, kernel, ties, threads, scale, startup, optimizers)},
-    **{f.__name__: f for f in (default_fit, real_kernel, unseen)},
-    "fits": partial(fits, [case for case in SHAPES if case != "seizure"]),
-    "tall_fit": partial(fits, ["seizure"]),
-}
+# Timed for each set of instructions, and for the processor's own alone.
+BOTH = [
+    peak,
+    kernel,
+    unseen,
+    models.models,
+    models.tall,
+    models.slow_model,
+    models.sparse,
+    models.columns,
+]
+NATIVE = [fits, default_fit, optimizers, ties, threads, scale, startup]
+PARTS = {part.__name__: part for part in BOTH + NATIVE}
 
 
-def main(names):
-    parts = {name: look_up("part", name, PARTS) for name in names or PARTS}
-    setting = {
-        "machine": f"{cpuinfo.get_cpu_info()['brand_raw']}, {os.cpu_count()} cores, "
-        f"{platform.system()}, LLVM target {get_host_cpu_name()}",
+def setting(instructions):
+    """Where and with what the times were taken, down to the code that each library chose."""
+    blas = sorted({pool["architecture"] for pool in threadpool_info() if "architecture" in pool})
+    numpy = np.lib.introspect.opt_func_info("^argmin$", "float64")["argmin"]["d"]["current"]
+    return {
+        "instructions": instructions,
+        "machine": f"{cpuinfo.get_cpu_info()['brand_raw']} ({get_host_cpu_name()}), "
+        f"{os.cpu_count()} cores, {platform.system()}",
+        "code": f"numba {config.CPU_NAME or get_host_cpu_name()}, OpenBLAS {' and '.join(blas)}, "
+        f"NumPy {numpy}, faiss {faiss.get_compile_options().strip()}",
         "versions": f"Python {platform.python_version()}, "
         + ", ".join(f"{name} {version(name)}" for name in LIBRARIES.split()),
         "date": date.today().isoformat(),
     }
-    for optimizer in {"psova2", SwarmSelector().optimizer}:  # compile or load before any timing
+
+
+def warm_up():
+    """Compile or load everything before any timing."""
+    for optimizer in {"psova2", SwarmSelector().optimizer}:
         for n_features in 40, 2000:
             timed_fit(*synthetic(60, n_features), optimizer=optimizer, max_evaluations=200)
+
+
+def save(rows):
+    """Replace the stored rows of one part and one set of instructions."""
+    if FILE.exists():
+        old, labels = pd.read_parquet(FILE), ["part", "instructions"]
+        others = old["part"].isin(PARTS) & (old[labels] != rows[labels].iloc[0]).any(axis=1)
+        rows = pd.concat([old[others], rows])
+    rows.attrs = {"format_version": FORMAT_VERSION}
+    FILE.parent.mkdir(parents=True, exist_ok=True)
+    rows.to_parquet(FILE.with_suffix(".draft"), index=False)
+    FILE.with_suffix(".draft").replace(FILE)
+
+
+def main(instructions, done, *names):
+    done, about = Path(done), setting(instructions)
+    done.touch()
+    parts = {name: look_up("part", name, PARTS) for name in names or PARTS}
+    warm_up()
     for name, part in parts.items():
+        label = f"{name}, {instructions}"
+        if label in done.read_text().splitlines() or (part in NATIVE and instructions != "native"):
+            continue
         seconds, found = timed(list, part())
-        rows = pd.DataFrame(
-            {"part": name, "case": case, "rows": n, "features": d, "method": method}
-            | measured
-            | setting
-            for case, (n, d), method, measured in found
+        save(
+            pd.DataFrame(
+                {"part": name, "case": case, "rows": n, "features": d, "method": method}
+                | measured
+                | about
+                for case, (n, d), method, measured in found
+            )
         )
-        if FILE.exists():
-            rows = pd.concat([pd.read_parquet(FILE).query("part != @name"), rows])
-        rows.attrs = {"format_version": FORMAT_VERSION}
-        FILE.parent.mkdir(parents=True, exist_ok=True)
-        rows.to_parquet(FILE.with_suffix(".draft"), index=False)
-        FILE.with_suffix(".draft").replace(FILE)
-        print(f"Stored {name} ({seconds:.0f} s).", flush=True)
+        done.write_text(f"{done.read_text()}{label}\n")
+        print(f"Stored {label} ({seconds:.0f} s).", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])

@@ -1,6 +1,7 @@
 """The tables that the benchmark times."""
 
 import numpy as np
+from scipy import sparse
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.preprocessing import minmax_scale
 
@@ -45,6 +46,32 @@ def correlated(n_rows, n_features):
     rng = np.random.default_rng(0)
     shared = rng.normal(size=(n_rows, 10)) @ rng.normal(size=(10, n_features)) / np.sqrt(10)
     return minmax_scale(shared + rng.normal(size=shared.shape)), rng.permutation(n_rows) % 2
+
+
+def factors(n_rows, n_features, n_classes):
+    """Correlated columns, whose ten hidden factors have different means in each class."""
+    rng = np.random.default_rng(0)
+    y = rng.permutation(n_rows) % n_classes
+    hidden = rng.normal(size=(n_rows, 10)) + 0.6 * rng.normal(size=(n_classes, 10))[y]
+    shared = hidden @ rng.normal(size=(10, n_features)) / np.sqrt(10)
+    return shared + rng.normal(size=shared.shape), y
+
+
+def planted(n_rows, n_features):
+    """Noise in which the first eight columns differ a little between two classes."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(n_rows, n_features)), rng.permutation(n_rows) % 2
+    X[:, :8] += 0.8 * y[:, None]
+    return X, y
+
+
+def word_counts(n_rows, n_features):
+    """A sparse table with 1% of its cells filled, and 20 words that one class uses more."""
+    rng = np.random.default_rng(0)
+    y = rng.permutation(n_rows) % 2
+    telling = rng.poisson(0.1 + 0.4 * y[:, None], (n_rows, 20))
+    others = sparse.random_array((n_rows, n_features - 20), density=0.01, rng=rng)
+    return sparse.hstack([sparse.coo_array(telling), (3 * others).ceil()], "csr"), y
 
 
 def real(name, n_rows=None):
