@@ -1,4 +1,7 @@
-"""Write trial.xlsx, a made-up study: 40 patients, 3 samples each, 5,000 measurements."""
+"""Write a made-up study, trial.xlsx: 40 patients, 3 samples each, 5,000 measurements.
+
+next_month.xlsx has 4 more patients, without their diagnosis.
+"""
 
 import numpy as np
 import pandas as pd
@@ -28,3 +31,5 @@ def make_trial(n_patients=40, n_measurements=5000, seed=0):
 
 if __name__ == "__main__":
     make_trial().to_excel("trial.xlsx", index=False)
+    later = make_trial(44, seed=1).tail(12).drop(columns="diagnosis")
+    later.to_excel("next_month.xlsx", index=False)

@@ -56,7 +56,7 @@ def nadeau_bengio(values: ArrayLike, test_ratio: float, confidence: float = 0.95
     return Interval(mean, mean - margin, mean + margin, float(2 * stdtr(n - 1, -abs(mean) / error)))
 
 
-def plausible(score: float, low: float, high: float, scoring: str, n_rows: int) -> list[float]:
+def plausible(score: float, low: float, high: float, scoring: str, n_rows: float) -> list[float]:
     """A held-out score with its 95% interval, cut at the score's limits.
 
     A share, such as accuracy, gets at least the interval of Clopper and Pearson for `n_rows`:

@@ -21,6 +21,7 @@ from swarmfs.assessment.outer_fold import YARDSTICKS, Contest, OuterFold, pipeli
 from swarmfs.assessment.result import Assessment
 from swarmfs.assessment.workers import share_out
 from swarmfs.selector import SwarmSelector
+from swarmfs.selector.forecast import forecast
 from swarmfs.selector.setup import Setup, set_up
 
 OUTER_FOLDS = 10
@@ -84,7 +85,7 @@ def assess(
         By default the selector's. Each fold's search gets a different seed from it, so that a
         shared seed cannot pass for stability.
     progress : bool
-        Show a bar with the time left.
+        Show a bar with the time left, and first the whole time if it will be over a minute.
 
     Returns
     -------
@@ -117,6 +118,12 @@ def assess(
         sizes=tuple(sorted(set(map(int, caps)))),
         lasso_cv=None if _is_unordered(inner.cv) else inner.cv,
     )
+
+    if progress and not steps and scheduler is None:
+        searches = 1 + ("random search" in contest.rivals) + bool(caps) + permutations
+        timed = clone(inner).set_params(n_jobs=n_jobs or inner.n_jobs)
+        if warning := forecast(timed, inner.plan_within(setup), searches * len(setup.splits)):
+            print(warning, flush=True)
 
     rng = np.random.default_rng(setup.seed)
     seeds = rng.integers(2**31, size=len(setup.splits)).tolist()

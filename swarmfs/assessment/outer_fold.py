@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.base import clone
-from sklearn.metrics import check_scoring, roc_auc_score
+from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from swarmfs.assessment.lasso import tuned_lasso
 from swarmfs.assessment.sources import column_labels, labels_after
-from swarmfs.assessment.yardsticks import filter_choice, guess_scores, tuned_lasso
+from swarmfs.assessment.yardsticks import filter_choice, guess_scores
 from swarmfs.fitness.subsets import Masks
 from swarmfs.selector import SwarmSelector
 from swarmfs.selector.plan import Plan, ignores_names, seeded
@@ -97,13 +99,9 @@ class OuterFold:
             outcome = self._yardstick(name) if isinstance(rival, str) else self._rival(rival)
             if outcome is not None:
                 methods[name] = outcome
-        budget = max(selector.max_evaluations // max(len(contest.sizes), 1), 1)
-        sizes = {
-            size: self._search(
-                clone(selector).set_params(max_features=size, max_evaluations=budget)
-            )
-            for size in contest.sizes
-        }
+        budget = max(selector.n_evaluations_ // max(len(contest.sizes), 1), 1)
+        capped = clone(selector).set_params(size="best", max_evaluations=budget)
+        sizes = {size: self._search(capped.set_params(max_features=size)) for size in contest.sizes}
         guesses = guess_scores(self.setup, self.train, contest.scoring, self.score, *own)
         rows = pd.DataFrame({"row": self.test, "y": _cells(self.setup.y[self.test])})
         return FoldResult(methods, sizes, guesses, rows.join(predictions_of(*own)))
@@ -211,12 +209,15 @@ def scores_by_class(y: NDArray, predictions: pd.DataFrame) -> dict[str, dict[Any
     right, present = predictions["predicted"].to_numpy() == y, pd.unique(y)
     scores = {"balanced accuracy": {label: right[y == label].mean() for label in present}}
     if predictions.shape[1] > 1 and len(present) > 1:
-        responses = {label: response_to(label, predictions) for label in present}
-        scores["ROC-AUC"] = {
-            label: 0.5 if response is None else roc_auc_score(y == label, response.to_numpy())
-            for label, response in responses.items()
-        }
+        scores["ROC-AUC"] = {c: _area(y == c, response_to(c, predictions)) for c in present}
     return scores
+
+
+def _area(member: NDArray, response: pd.Series | None) -> float:
+    """ROC-AUC from ranks. On a fold's few rows, scikit-learn's checks would cost far more."""
+    if response is None:  # a class that the model never saw
+        return 0.5
+    return (rankdata(response.to_numpy())[member].mean() - (member.sum() + 1) / 2) / (~member).sum()
 
 
 def _cells(values: Any) -> Any:

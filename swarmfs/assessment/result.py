@@ -98,7 +98,7 @@ class Assessment:
         self.score_name = _SCORE_NAMES.get(self.scoring) or self.scoring.replace("_", " ")
         self.test_ratio = sum(len(b) for _, b in self.splits) / sum(len(a) for a, _ in self.splits)
         self.predictions = _predictions(results)
-        self.n_independent = _n_independent(setup, self.predictions["row"].unique())
+        self._n_tested = _n_independent(setup, self.predictions["row"].unique())
         methods = pd.Index(["selector", *contest.rivals, "no features"], name="method")
         ran = (m for m in methods if all(m in fold.methods for fold in results))
         of_method = {m: [fold.methods[m] for fold in results] for m in ran}
@@ -128,7 +128,7 @@ class Assessment:
             [nadeau_bengio(gains[method].round(12), self.test_ratio) for method in gains],
             index=methods[1:],
         ).rename(columns={"mean": "difference"})
-        self.class_scores = self._intervals(_means_over_classes(of_method), "accuracy")
+        self.class_scores = self._intervals(_means_over_classes(of_method), "balanced_accuracy")
 
         sizes = _by_fold({size: [fold.sizes[size] for fold in results] for size in contest.sizes})
         by_size = sizes.dropna(subset="score").groupby("method")
@@ -144,7 +144,10 @@ class Assessment:
 
     def _intervals(self, scores: dict[Any, ArrayLike], scoring: str) -> pd.DataFrame:
         found = (nadeau_bengio(values, self.test_ratio)[:3] for values in scores.values())
-        rows = [plausible(*each, scoring, self.n_independent) for each in found]
+        counts = self._n_tested
+        # A score that weighs the classes alike is only as sure as the rarer classes allow.
+        n = counts.sum() if scoring == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
+        rows = [plausible(*each, scoring, n) for each in found]
         return pd.DataFrame(rows, index=pd.Index(list(scores)), columns=["score", "low", "high"])
 
     @property
@@ -214,13 +217,13 @@ def _predictions(results: list[FoldResult]) -> pd.DataFrame:
     return rows.sort_values(["row", "fold"], ignore_index=True)
 
 
-def _n_independent(setup: Setup, tested: np.ndarray) -> int:
-    """How many times the model was put to a separate test: once a group, if each has one class."""
+def _n_independent(setup: Setup, tested: np.ndarray) -> np.ndarray:
+    """How many rows of each class were tested; how many groups, if each group has one class."""
+    classes = setup.y[tested] if setup.classify and setup.plain_target else np.zeros(len(tested))
     if setup.groups is not None and setup.plain_target:
-        classes = pd.Series(setup.y[tested]).groupby(setup.groups[tested]).nunique()
-        if (classes == 1).all():
-            return len(classes)
-    return len(tested)
+        of_group = pd.Series(classes).groupby(setup.groups[tested])
+        classes = of_group.first() if (of_group.nunique() == 1).all() else classes
+    return pd.Series(classes).value_counts().to_numpy()
 
 
 def _masks(of_method: dict[str, list[Outcome]], columns: list[Any]) -> dict[str, pd.DataFrame]:

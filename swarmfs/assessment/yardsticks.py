@@ -1,4 +1,4 @@
-"""The simpler choices that a selection must beat: a filter, the lasso, and no features at all."""
+"""Two simple choices that a selection must beat: a filter, and no features at all."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,18 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import issparse
-from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.linear_model import LassoCV, LogisticRegression
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from swarmfs.fitness.subsets import Masks
 from swarmfs.optimizers.filters import best_prefix, f_statistic
 from swarmfs.selector.plan import Plan
-from swarmfs.selector.prepare import Preparer
 from swarmfs.selector.setup import Setup, take
 
 N_SHUFFLES = 10
@@ -33,54 +26,6 @@ def filter_choice(plan: Plan) -> tuple[Masks, float]:
     strength = f_statistic(data.X, data.y, classify=data.classify)
     mask, score = best_prefix(strength, plan.scorer, space=plan.space)
     return plan.user_columns(mask), score
-
-
-def tuned_lasso(setup: Setup, weights: NDArray | None = None) -> tuple[Pipeline, NDArray]:
-    """The lasso on standardised columns, and the positions of the columns that it uses.
-
-    Its penalty has the least squared error, or for classes the least log loss, on the set-up's
-    folds. For more than two classes, each has an L1 logistic regression against the rest.
-    """
-    scaler = StandardScaler(with_mean=False) if issparse(setup.X) else Preparer("standard")
-    X, y = scaler.fit_transform(setup.X), setup.y
-    weights = np.ones(len(y)) if weights is None else np.asarray(weights, float)
-    span = 1e2 if X.shape[0] < X.shape[1] else 1e4  # strongest penalty over weakest, as in glmnet
-    if setup.classify:
-        model = _tuned_l1_logistic(X, setup, weights, span)
-        used = np.any([each.coef_[0] != 0 for each in model.estimators_], axis=0)
-    else:
-        model = LassoCV(eps=1 / span, alphas=20, tol=1e-3, cv=setup.splits).fit(X, y, weights)
-        used = model.coef_ != 0
-    return make_pipeline(scaler, model), getattr(scaler, "source_", np.arange(len(used)))[used]
-
-
-def _tuned_l1_logistic(X: Any, setup: Setup, weights: NDArray, span: float) -> OneVsRestClassifier:
-    """Weaken the penalty from where no feature enters, for as long as the log loss falls."""
-    y = setup.y
-
-    def fitted(C: float, rows: NDArray) -> OneVsRestClassifier:
-        # liblinear penalises the intercept too; a large scale leaves it nearly free.
-        settings = {"solver": "liblinear", "intercept_scaling": 10, "tol": 1e-3}
-        model = LogisticRegression(C=C, l1_ratio=1, random_state=setup.seed, **settings)
-        with config_context(enable_metadata_routing=True):
-            model = OneVsRestClassifier(model.set_fit_request(sample_weight=True))
-            return model.fit(X[rows], y[rows], sample_weight=weights[rows])
-
-    def loss(C: float, train: NDArray, test: NDArray) -> float:
-        model = fitted(C, train)
-        right = model.predict_proba(X[test]).sum(axis=1, where=y[test, None] == model.classes_)
-        return -weights[test] @ np.log(right + 1e-12)
-
-    members = y[:, None] == pd.unique(y)
-    residuals = weights[:, None] * (members - np.average(members, axis=0, weights=weights))
-    strongest = 1 / (np.abs(X.T @ residuals).max() + 1e-12)
-    splits = [split for split in setup.splits if len(pd.unique(y[split[0]])) > 1]
-    best, least = strongest, np.inf
-    for C in strongest * np.geomspace(1, span, 1 + round(2.5 * np.log10(span))):
-        if (total := sum(loss(C, *split) for split in splits)) > 1.02 * least:
-            break
-        best, least = (C, total) if total < least else (best, least)
-    return fitted(best, np.arange(len(y)))
 
 
 def guess_scores(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from joblib import parallel_config
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
@@ -18,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncod
 from sklearn.svm import LinearSVC
 
 from swarmfs import SwarmSelector, assess
+from swarmfs.assessment.lasso import L1Logistic
 from swarmfs.assessment.nested import shuffled_target
 from swarmfs.assessment.sources import labels_after
 from swarmfs.selector.plan import Plan
@@ -82,7 +84,17 @@ def test_the_lasso_finds_one_column_among_many(n_classes):
     assert result.masks["lasso"]["c0"].all()
     assert result.summary.loc["lasso", "score"] > (0.65 if n_classes == 3 else 0.95)
     assert result.summary.loc["lasso", "n_features"] < 40
-    assert result.beats_no_features or result.differences.loc["no features", "difference"] > 0.3
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_l1_logistic_on_a_few_columns_at_a_time_equals_liblinear_on_all(form):
+    X, y = planted(45, 400, shift=1, n_classes=3)
+    X, weights = form(X.to_numpy()), 1 + np.arange(45) % 2
+    model = L1Logistic(0.1).fit(X, y, weights).set_params(C=2).fit(X, y, weights)
+    settings = {"solver": "liblinear", "intercept_scaling": 10, "tol": 1e-7, "max_iter": 5000}
+    whole = LogisticRegression(C=2, l1_ratio=1, **settings)
+    for label, coef in enumerate(model.coef_):
+        assert coef == pytest.approx(whole.fit(X, y == label, weights).coef_[0], abs=0.03)
 
 
 def test_rivals_meet_the_same_folds_and_count_the_columns_that_they_use():

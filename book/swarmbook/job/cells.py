@@ -12,6 +12,11 @@ from swarmbook.display.style import show
 from swarmbook.job.figures import ALT
 from swarmbook.job.wording import SHOWN
 
+_RESULTS = (  # the variables in which the two notebooks keep a run
+    *("table", "settings", "selector", "other", "result", "report", "folder"),
+    *("panel", "new", "predictions"),
+)
+
 
 def say(*blocks: str | list[str] | pd.DataFrame | None, bold: bool = False) -> None:
     """Display paragraphs, lists and tables of plain text. None of it is read as Markdown."""
@@ -34,8 +39,8 @@ def show_figures(figures: dict[str, Figure], *names: str) -> None:
         show(*(figures[name] for name in found), alt=[ALT[name] for name in found])
 
 
-def start_afresh(*results: str) -> list[str]:
-    """Forget the last run's `results`, so that after an error no later cell can use them.
+def start_afresh() -> list[str]:
+    """Forget the last run's results, so that after an error no later cell can use them.
 
     From here on an error shows only its message (``%xmode Context`` brings the traceback back),
     and warnings go into the list that is returned.
@@ -50,7 +55,7 @@ def start_afresh(*results: str) -> list[str]:
 
     if (shell := get_ipython()) is not None:
         shell.InteractiveTB.set_mode("Minimal")
-        shell.drop_by_id({name: shell.user_ns.get(name) for name in results})
+        shell.drop_by_id({name: shell.user_ns.get(name) for name in _RESULTS})
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = note
     return notes

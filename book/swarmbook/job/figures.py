@@ -65,6 +65,8 @@ def plot_front(selector: SwarmSelector) -> Figure:
     ax.plot(*chosen, "*", ms=12, color=INK, label="chosen")
     ax.set(title="Score against size", xlabel="features", ylabel="search score")
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    if history["n_features"].max() > 100 * front["n_features"].min():
+        ax.set_xscale("log")
     ax.legend(loc="lower right")
     return fig
 
@@ -107,7 +109,12 @@ def plot_predictions(rows: pd.DataFrame, classify: bool, positive: Any = None) -
     classes, ax = np.unique(rows[["y", "predicted"]]), axes("confusion")
     style = {"colorbar": False, "cmap": "Greens", "include_values": len(classes) <= 10}
     metrics.ConfusionMatrixDisplay.from_predictions(
-        y, rows["predicted"], display_labels=[_label(c, 12) for c in classes], ax=ax, **style
+        y,
+        rows["predicted"],
+        labels=classes,
+        display_labels=[_label(c, 12) for c in classes],
+        ax=ax,
+        **style,
     )
     ax.tick_params("x", rotation=0 if sum(len(str(c)) for c in classes) < 20 else 90)
     ax.set(title="Confusion matrix", xlabel="predicted", ylabel="true")
@@ -132,7 +139,7 @@ def plot_predictions(rows: pd.DataFrame, classify: bool, positive: Any = None) -
         for label, response in responses.items():
             display.from_predictions(y == label, response, name=_label(label, 12), ax=ax)
         ax.set(title=title, xlabel=across, ylabel=up, aspect="auto")
-        ax.legend(fontsize=8)
+        ax.legend(fontsize=8, loc="lower left" if name == "precision_recall" else "lower right")
     return figures
 
 

@@ -1,5 +1,6 @@
 """Writing a job's files without losing an earlier run's, or making a formula of a name."""
 
+import logging
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
@@ -56,6 +57,7 @@ class OutputFolder:
                     destination.parent.mkdir(parents=True, exist_ok=True)
                     undo.callback(source.rename(destination).rename, source)
                 undo.pop_all()
+        logging.getLogger("swarmbook").info(f"Wrote to {self.path}.")
 
     def place_for_earlier(self) -> Path | None:
         """The new subfolder that earlier files would move to, if there are any."""

@@ -8,11 +8,12 @@ import pandas as pd
 from swarmbook.job.parameters import USE_RAW, flag, is_blank, items, read_as, whole
 from swarmfs.datasets import Table, load_dataset, read_table
 
-# The notebooks' parameters that are options of `read_table`.
-READING = (
-    *("target", "groups", "samples", "sheet", "transpose", "header", "decimal", "encoding"),
-    *("missing", "drop", "features", "text", "group_pattern", "skip_lines", "skip_unlabelled"),
+# The notebooks' parameters that are options of `read_table`: for new rows, and for a first table.
+REREADING = (
+    *("target", "samples", "sheet", "transpose", "header", "decimal", "encoding", "missing"),
+    "skip_lines",
 )
+READING = (*REREADING, "groups", "drop", "features", "text", "group_pattern", "skip_unlabelled")
 
 
 def read_input(data: Any, **options: Any) -> Table:
@@ -63,7 +64,7 @@ def _option(name: str, value: Any) -> Any:
         return items(value) or [value]
     if name in ("drop", "features", "text"):
         return [_key(each) for each in items(value)]
-    if name == "groups" and str(value).lower() == "false":
+    if name in ("groups", "target") and str(value).lower() == "false":
         return False
     return _key(value) if name in ("target", "groups", "sheet") else str(value)
 
@@ -97,5 +98,5 @@ def n_copies(cohort: Table, table: Table) -> int:
     pair = cohort.X, table.X[cohort.X.columns]
     rows, known = (pd.util.hash_pandas_object(X, index=False) for X in pair)
     # Where a table's own rows repeat, as with a few yes-or-no columns, a match means nothing.
-    varied = known.nunique() > 0.9 * len(known) and cohort.X.shape[1] > 2
+    varied = known.nunique() > 0.9 * len(known) and cohort.X.shape[1] > 1
     return int(rows.isin(known).sum()) if varied else 0

@@ -65,14 +65,14 @@ class Panel:
 
     def predict(self, cohort: Table) -> pd.DataFrame:
         """A row per row of the cohort: any true `y`, `predicted`, and each class's probability."""
-        frame = predictions_of(self.model, self._columns(cohort))
+        frame = predictions_of(self.model, cohort.X[self.features])
         frame = with_own_labels(frame, self.table.y, self.scoring, self.positive)
         return frame if cohort.y is None else cohort.y.rename("y").to_frame().join(frame)
 
     def score(self, cohort: Table) -> list[float]:
         """The score on a labelled cohort, and its 95% interval."""
         y = as_scored(cohort.y, self.scoring, self.positive).to_numpy()
-        return cohort_score(self.model, self._columns(cohort), y, cohort.groups, self.scoring)
+        return cohort_score(self.model, cohort.X[self.features], y, cohort.groups, self.scoring)
 
     def coefficients(self) -> pd.DataFrame | None:
         """A linear model's intercept and weights, for standardised numbers and 0/1 categories."""
@@ -88,11 +88,6 @@ class Panel:
         rows = self.model[:-1].get_feature_names_out()
         weights = pd.DataFrame(model.coef_.T, rows, names)
         return pd.concat([pd.DataFrame([model.intercept_], ["(intercept)"], names), weights])
-
-    def _columns(self, cohort: Table) -> pd.DataFrame:
-        if absent := [name for name in self.features if name not in cohort.X]:
-            raise ValueError(f"{cohort.name} lacks columns of the panel: {absent}.")
-        return cohort.X[self.features]
 
 
 def as_scored(y: pd.Series, scoring: str, positive: Any) -> pd.Series:

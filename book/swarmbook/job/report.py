@@ -2,9 +2,9 @@
 
 import base64
 import json
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from swarmbook.job import figures, methods
 from swarmbook.job.evidence import class_rates, substitutes
@@ -29,8 +30,9 @@ from swarmbook.job.wording import (
 )
 from swarmfs import SwarmSelector
 from swarmfs.assessment import Assessment
-from swarmfs.assessment.measures import number
+from swarmfs.assessment.measures import number, numbers
 from swarmfs.assessment.yardsticks import filter_choice
+from swarmfs.datasets import Table
 from swarmfs.optimizers import DEFAULT_OPTIMIZER
 
 FILES = (
@@ -53,6 +55,7 @@ class Report:
         selector: SwarmSelector,
         other: SwarmSelector,
         result: Assessment,
+        cohort: Table | None = None,
         notes: Sequence[str] = (),
     ) -> None:
         _require_one_run(selector, result)
@@ -71,7 +74,7 @@ class Report:
         scored = result.scoring, settings.positive
         self.panel = Panel(table, self.features, selector.make_model(), *scored)
         self.predictions = with_own_labels(result.predictions, table.y, *scored)
-        self.cohort, self.cohort_scores = settings.cohort, None
+        self.cohort, self.cohort_scores = cohort, None
         if self.cohort is not None:
             self.cohort_predictions = self.panel.predict(self.cohort)
         if self.cohort is not None and self.cohort.y is not None:
@@ -84,7 +87,12 @@ class Report:
                     panel = Panel(table, names, selector.make_model(mask), *scored)
                     scores[name] = panel.score(self.cohort)
             self.cohort_scores = pd.DataFrame(scores, index=["score", "low", "high"]).T
-        self.figures = {
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """Each figure, by its name in `ALT`."""
+        result, settings, selector = self.result, self.settings, self.selector
+        return {
             **figures.plot_assessment(result),
             **figures.plot_predictions(self.predictions, settings.classify, settings.positive),
             "frequency": figures.plot_frequency(result, self.features),
@@ -95,7 +103,7 @@ class Report:
     def data(self) -> str:
         """What was read."""
         text = describe(self.table, self.settings.classify)
-        if not self.settings.y.equals(self.table.y):
+        if self.settings.y is not self.table.y:
             text += f" The {self.result.scoring} score is that of class {self.settings.positive!r}."
         return text
 
@@ -122,7 +130,10 @@ class Report:
                 clear = "is clearly ahead of" if low > 0 else "is clearly behind"
                 kind = clear if low > 0 or high < 0 else "does not clearly differ from"
                 against[kind].append(f"{method} ({number(gain, '+')})")
-        clauses = [f"It {kind} {', '.join(names)}." for kind, names in against.items()]
+        clauses = [
+            f"It {kind} {(' and ' if kind.startswith('is') else ' or ').join(names)}."
+            for kind, names in against.items()
+        ]
         grouped = "" if groups is None else f", grouped by {groups.name!r}"
         lines = [
             " ".join([result.against_chance, *clauses]),
@@ -303,7 +314,17 @@ class Report:
             predicted = predictions_csv(self.cohort_predictions, self.cohort)
             contents["external_predictions.csv"] = predicted
         folder.write(contents | {"subset.json": _json(self.record())})  # last: it marks success
-        logging.getLogger("swarmfs").info(" ".join([f"Wrote to {folder.path}.", *moved]))
+
+
+def panel_evidence(panel: Panel, cohort: Table, predictions: pd.DataFrame) -> list[Any]:
+    """A sentence on a panel's score for labelled rows, and for classes a table of error rates."""
+    score, low, high = numbers(panel.score(cohort))
+    sentence = f"On these rows, {panel.scoring} is {score} (95% interval {low} to {high})"
+    if not panel.classify:
+        return [f"{sentence}."]
+    counts = cohort.y.value_counts(normalize=True)
+    rates = side_by_side(class_rates(predictions, cohort.groups), "class")
+    return [f"{sentence}. The commonest class has {counts.max():.1%} of them.", rates]
 
 
 def _json(record: dict[str, Any]) -> bytes:

@@ -1,6 +1,7 @@
 """The main notebook's parameters, checked against its table before any search."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from swarmbook.comparison.own import load_optimizer
+from swarmbook.display.notebook import check_parameters
 from swarmbook.job.inputs import READING, n_copies, read_cohort
 from swarmbook.job.models import KNN, model_named
 from swarmbook.job.panel import as_scored
@@ -17,6 +19,7 @@ from swarmfs.assessment.nested import outer_setup
 from swarmfs.datasets import Table
 from swarmfs.optimizers import DEFAULT_OPTIMIZER
 from swarmfs.selector.folds import read_target
+from swarmfs.selector.forecast import forecast
 from swarmfs.selector.plan import ONE_CLASS_SCORINGS
 
 # These decide the result, and so go into subset.json. The rest say only where and how to work.
@@ -37,11 +40,10 @@ class Settings:
         The parameters as they were passed.
     y, groups
         The target as it is scored, and the subjects.
-    cohort : Table or None
-        The external table.
     """
 
     def __init__(self, table: Table, parameters: Mapping[str, Any]) -> None:
+        check_parameters(*PARAMETERS)  # again, for a reader who runs on past that error
         self.table = table
         self.given = given = {name: parameters[name] for name in PARAMETERS}
         stated = {name: value for name, value in given.items() if not is_blank(value)}
@@ -72,24 +74,37 @@ class Settings:
         self.model, estimator = model_named(given["model"], self.classify)
         self.estimator = None if self.model == KNN else estimator  # the selector's own k-NN
         self.rivals = dict(model_named(name, self.classify) for name in items(given["rivals"]))
-        self.cohort = None
-        if "external" in stated:
-            options = {"sheet": given["external_sheet"], "samples": given["external_samples"]}
-            self.cohort = read_cohort(given["external"], table, self.classify, **options)
-            if (copies := n_copies(self.cohort, table)) > len(self.cohort.X) / 2:
-                raise ValueError(
-                    f"{self.cohort.name} is no external cohort: {copies:,} of its "
-                    f"{len(self.cohort.X):,} rows are also in {table.name}."
-                )
+        for name in {"external", "external_samples"} & stated.keys():
+            if not Path(str(stated[name])).expanduser().is_file():
+                raise FileNotFoundError(f"There is no file {stated[name]!r} in {Path.cwd()}.")
 
-    def fit_to(self, selector: SwarmSelector) -> str | None:
+    def prepare_for(self, selector: SwarmSelector) -> None:
         """Check the selector, keep the folds and sizes that it allows, and warn of a long job."""
         data = self.table.X, self.y, self.groups
         setup = outer_setup(selector, *data, n_folds=self.outer_folds)
         self.n_folds, plan = len(setup.splits), selector.plan_within(setup)
         most = min(selector.max_features or self.table.X.shape[1], self.table.X.shape[1])
         self.sizes = [size for size in self.sizes if size <= most and _allows(selector, plan, size)]
-        return None
+        # In each fold: both panels, random search and the sizes, and then each permutation.
+        searches = 2 + self.n_folds * (3 + bool(self.sizes) + self.permutations)
+        if warning := forecast(selector, plan, searches):
+            print(warning + " Or ask for fewer permutations." * bool(self.permutations), flush=True)
+
+    def external(self, selector: SwarmSelector) -> Table | None:
+        """The external cohort, if there is one. It needs only the columns that were chosen."""
+        if is_blank(path := self.given["external"]):
+            return None
+        table, chosen = self.table, selector.get_feature_names_out().tolist()
+        options = {"sheet": self.given["external_sheet"], "samples": self.given["external_samples"]}
+        cohort = read_cohort(path, table, self.classify, features=chosen, **options)
+        with suppress(ValueError):  # with the other columns, all features can be scored too
+            cohort = read_cohort(path, table, self.classify, **options)
+        if (copies := n_copies(cohort, table)) > len(cohort.X) / 2:
+            raise ValueError(
+                f"{cohort.name} is no external cohort: {copies:,} of its {len(cohort.X):,} rows "
+                f"are also in {table.name}."
+            )
+        return cohort
 
     def inputs(self) -> list[Any]:
         """The files that the job reads."""

@@ -10,7 +10,7 @@ from swarmfs.assessment.measures import number, numbers
 from swarmfs.datasets import Table
 from swarmfs.selector.prepare import numeric_columns
 
-SHOWN = 30  # rows of a table before the rest are folded away
+SHOWN = 15  # rows of a table before the rest are folded away
 
 
 def describe(table: Table, classify: bool) -> str:
