@@ -51,7 +51,7 @@ def class_rates(predictions: pd.DataFrame, groups: Any = None) -> pd.DataFrame:
             counts = right[rows].groupby(subjects[rows]).agg(["sum", "size"]).to_numpy().T
             rate = low = high = right[rows].mean()
             if 1 < counts.shape[1] < rows.sum():
-                settings = {"paired": True, "method": "percentile", "batch": 100, "rng": 0}
+                settings = {"paired": True, "method": "percentile", "batch": 100, "random_state": 0}
                 found = bootstrap(counts, _share, n_resamples=N_RESAMPLES, **settings)
                 low, high = found.confidence_interval
             n = counts.shape[1] if one_class_each else rows.sum()
