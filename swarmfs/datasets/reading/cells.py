@@ -142,12 +142,12 @@ class Converter:
 
     def categories(self, column: Column) -> np.ndarray:
         """A feature as text, whatever it looks like."""
-        return self._labels(column, BLANK) if column.role == "text" else self._unify(column)
+        return self.labels(column, BLANK) if column.role == "text" else self._unify(column)
 
     def target(self, column: Column, labels: bool = False) -> np.ndarray:
         """Like `feature`, except that words such as None and NA are labels."""
         if column.role == "text":
-            return self._labels(column, BLANK)
+            return self.labels(column, BLANK)
         if not labels:
             values, strays = self._numbers(column, BLANK)
             if not strays:
@@ -159,18 +159,15 @@ class Converter:
                 raise _stray(column, strays, " and skip_unlabelled=True")
         return self._unify(column, strict=True)
 
-    def groups(self, column: Column) -> np.ndarray:
-        """Subject names as text. Spellings are always merged, which can only prevent a leak."""
-        return respell(self._labels(column, NO_NUMBER))
-
-    def _labels(self, column: Column, gaps: Collection[str]) -> np.ndarray:
+    def labels(self, column: Column, gaps: Collection[str]) -> np.ndarray:
+        """The cells as tidy text, and NaN for those among `gaps`."""
         texts, gaps = column.texts(), {*gaps, *self.missing}
         tidy = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in set(texts)}
         return np.array([nan if text.lower() in gaps else tidy[text] for text in texts], object)
 
     def _unify(self, column: Column, strict: bool = False) -> np.ndarray:
         """Merge spellings of a word. Case may matter in short codes, such as Aa and AA."""
-        labels = self._labels(column, BLANK if strict else NOT_AVAILABLE)
+        labels = self.labels(column, BLANK if strict else NOT_AVAILABLE)
         merged = respell(labels)
         changes = {a: b for a, b in zip(labels, merged, strict=True) if a == a and a != b}
         for old, new in changes.items():
@@ -189,19 +186,14 @@ class Converter:
 
     def _numbers(self, column: Column, gaps: Collection[str]) -> tuple[np.ndarray, list[int]]:
         """The values, and the rows that hold neither a number nor a mark of a missing cell."""
-        strays = []
-        if column.cells.dtype == object:
-            cells, mark = column.cells.tolist(), self._mark(column)
-            values = np.array([as_number(cell, mark) for cell in cells], dtype=float)
-        else:
-            values = column.cells.astype(float)
-        for row in np.flatnonzero(~np.isfinite(values)).tolist():
-            text = as_text(column.cells[row]).lower()
-            values[row] = nan
-            if text not in gaps and text not in self.missing:
-                strays.append(row)
-        if self.missing:
-            values[np.isin(values, [as_number(code) for code in self.missing])] = nan
+        values = column.cells
+        if values.dtype == object:
+            mark = self._mark(column)
+            values = np.array([as_number(cell, mark) for cell in values.tolist()], dtype=float)
+        values = np.where(np.isfinite(values), values.astype(float), nan)
+        rows, gaps = np.flatnonzero(np.isnan(values)).tolist(), {*gaps, *self.missing}
+        strays = [row for row in rows if as_text(column.cells[row]).lower() not in gaps]
+        values[np.isin(values, [as_number(code) for code in self.missing])] = nan
         if strays and _UNIT.search(as_text(column.cells[strays[0]])) and np.isnan(values).all():
             units = {"".join(_UNIT.findall(text)).strip() for text in column.cells[strays]}
             if len(units) == 1:  # every cell is in per cent, or in one currency

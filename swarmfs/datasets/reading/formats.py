@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -63,7 +62,7 @@ def _by_format(source: Source) -> list[Column]:
 
 def _separator(text: str) -> str:
     """The separator that splits most of the first lines into equally many cells."""
-    lines = list(islice(filter(str.strip, io.StringIO(text)), 100))
+    lines = list(filter(str.strip, text.split("\n", 200)[:200]))[:100]
 
     def agreement(separator: str) -> int:
         counts = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in lines)
@@ -77,7 +76,8 @@ def _delimited(text: str, separator: str) -> Rows:
     if separator == " ":
         text = re.sub(r"[ \t]+", " ", text).replace(" \n", "\n")
     check_cells(text.count(separator) + text.count("\n"))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    lines = re.findall(r".*\n|.+", text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows: Rows = {}
     line = 1
     try:
@@ -133,7 +133,8 @@ def _arff(text: str) -> list[Column]:
     cells = np.array(table["data"], dtype=object)
     columns = []
     for (name, kind), values in zip(table["attributes"], cells.T, strict=True):
-        column = _typed(name, pd.Series(values) if kind not in ("REAL", "NUMERIC") else values)
+        numeric = kind in ("REAL", "NUMERIC")
+        column = Column(name, values.astype(float)) if numeric else _typed(name, pd.Series(values))
         column.role = "text" if isinstance(kind, list) else "feature" if is_sparse else None
         columns.append(replace(column, role="target") if name in outputs else column)
     if not outputs and (ranges or is_target_name(columns[-1].name)):
@@ -141,10 +142,8 @@ def _arff(text: str) -> list[Column]:
     return columns
 
 
-def _typed(name: str, values: Any) -> Column:
+def _typed(name: str, values: pd.Series) -> Column:
     """A column of a format that knows numbers from text."""
-    if not isinstance(values, pd.Series):
-        return Column(name, np.asarray(values, dtype=float))
     if values.dtype.kind == "f" or (values.dtype.kind in "iu" and not values.abs().max() > 2**53):
         return Column(name, values.to_numpy(float, na_value=np.nan))
     cells = values.astype(object).fillna("").map(lambda value: str(value).strip()).to_numpy(object)
@@ -175,12 +174,10 @@ def _matlab(data: bytes, source: Source) -> list[Column]:
         raise ValueError("MATLAB's version 7.3 cannot be read. Save it with the option -v7.")
     shapes = {name: shape for name, shape, _ in whosmat(io.BytesIO(data))}
     names = {name.upper(): name for name in shapes}
-    if not {"X", "Y"} <= set(names):
+    if not all(wanted := [names.get("X", ""), names.get("Y", "")]):
         raise ValueError(f"A MATLAB file needs the variables X and Y. This has {list(shapes)}.")
-    wanted = [names["X"], names["Y"]]
     check_cells(max(int(np.prod(shapes[name])) for name in wanted))
-    variables = loadmat(io.BytesIO(data), variable_names=wanted)
-    X, y = (variables[name] for name in wanted)
+    X, y = map(loadmat(io.BytesIO(data), variable_names=wanted).get, wanted)
     y = y.toarray().ravel() if sparse.issparse(y) else y.ravel()
     if y.dtype.kind in "OU":
         y = np.array([as_text(np.append(label, "")[0]).strip() for label in y], dtype=object)
@@ -194,18 +191,13 @@ def _matlab(data: bytes, source: Source) -> list[Column]:
 def _libsvm(text: str, source: Source) -> list[Column]:
     from sklearn.datasets import load_svmlight_file
 
-    try:
-        X, y, qid = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True, query_id=True)
-    except ValueError as error:
-        for number, line in enumerate(io.StringIO(text), start=1):  # the library names no line
-            try:
-                load_svmlight_file(io.BytesIO(line.encode()))
-            except ValueError:
-                raise ValueError(f"Line {number} is not in libsvm's format ({error}).") from None
-        raise
+    if bad := re.search(r"(?m)^(?!([ \t]*(\w+:)?([-+.\deE]++|nan)(?!\S))*\s*(#|$))", text):
+        number = text.count("\n", 0, bad.start()) + 1  # the library names no line
+        raise ValueError(f"Line {number} is not in libsvm's format.")
+    X, y, qid = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True, query_id=True)
     # A file does not record first and last columns that are all zero.
     base = source.earlier.get("layout", {}).get("base", int(X.indices.all()))
-    if X.indices.min() < base:
+    if X.indices.min(initial=base) < base:
         raise ValueError("It numbers its features from 0, and the first file from 1.")
     numbers = [int(name[1:]) for name in source.expected if re.fullmatch(r"x\d+", name)]
     X.resize(X.shape[0], max([X.shape[1] - base, *numbers]) + base)

@@ -37,6 +37,8 @@ def join(columns: list[Column], others: list[Column], source: Source) -> Column 
         "Listed, but without features": set(rows) - set(wanted),
     }
     report = "".join(f" {k}: {some(map(spelt.get, sorted(v)))}." for k, v in found.items() if v)
+    if source.transpose and fold(own.name) in set(rows) - set(wanted):
+        raise ValueError(f"The sample {own.name!r} stands where the features' names belong.")
     if twice or (lacks and not source.skip_unlabelled):
         raise ValueError(
             f"Its column {other.name!r} does not list each of {own.name!r} exactly once.{report} "

@@ -56,6 +56,9 @@ def to_columns(rows: Rows, source: Source, place: str = "line") -> list[Column]:
     if len(kept) < 2:
         raise ValueError("There is only one row. A table needs rows of data under its header.")
     cells = _rectangle(rows, kept, has_header, place)
+    gaps = {*range(kept[0], kept[-1])} - {*lines, *source.skip_lines}
+    if gaps and source.expected and cells.shape[1] == 1:  # it may be a sample, or only a gap
+        raise ValueError(f"The only cell of {place} {min(gaps)} is empty. Write NA, or remove it.")
     if transposed:
         return _transposed(cells, kept, source, place)
     if not has_header:
@@ -121,7 +124,7 @@ def _is_second_header(row: list[RawCell], body: list[list[RawCell]], source: Sou
     over = [cell for cell, *below in zip(row, *body[:2], strict=True) if all(map(is_number, below))]
     units = [cell for cell in over if is_word(cell) and str(cell).lower() not in source.missing]
     are_units = len(units) > (0 if "" in row else 1) and not any(map(is_number, over))
-    return are_units or _is_axis(row, body)
+    return are_units or {*row} <= {"", "-"} or _is_axis(row, body)
 
 
 def _is_axis(row: list[RawCell], samples: list[list[RawCell]]) -> bool:

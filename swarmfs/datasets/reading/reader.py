@@ -11,6 +11,7 @@ import pandas as pd
 
 from swarmfs.datasets.reading import roles
 from swarmfs.datasets.reading.cells import (
+    NO_NUMBER,
     NOT_AVAILABLE,
     Column,
     as_text,
@@ -128,7 +129,6 @@ def read_table(
         "transpose": earlier.get("transpose") if transpose is None else transpose,
         "header": earlier.get("header") if header is None else header,
         "sheet": sheet,
-        "decimal": decimal,
         "missing": _listed(missing) or earlier.get("missing", []),
         "group_pattern": group_pattern or earlier.get("group_pattern"),
         "skip_unlabelled": skip_unlabelled or earlier.get("skip_unlabelled", False),
@@ -141,13 +141,12 @@ def read_table(
     options["layout"] = source.layout
     try:
         file = Columns(source, Path(samples).expanduser() if samples else None, decimal)
-        options["decimal"] = file.decimal
         target_column = _target_column(file, target, like)
         as_written = [file.find(key, "text") for key in _listed(text)]
         as_written += filter(None, map(file.get, earlier.get("text", ())))
         for column in as_written:
             column.role = "text"
-        options["text"] = [column.name for column in as_written]
+        options |= {"decimal": file.decimal, "text": [column.name for column in as_written]}
         y = target_column and _target(file, target_column, source.skip_unlabelled, like)
         labels = np.zeros(len(file.columns[0].cells)) if y is None else y.to_numpy()
 
@@ -231,7 +230,7 @@ def _target(file: Columns, column: Column, skip_unlabelled: bool, like: Table | 
 
 
 def _groups(file: Columns, column: Column, y: np.ndarray, pattern: str | None) -> pd.Series:
-    names = file.groups(column).tolist()
+    names = respell(file.labels(column, NO_NUMBER)).tolist()  # merging can only prevent a leak
     for row, name in enumerate(names):
         if not isinstance(name, str):
             raise column.fault(row, "names no group. Every row needs one.")

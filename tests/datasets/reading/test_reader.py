@@ -306,6 +306,15 @@ class TestNewSamples:
         with pytest.raises(ValueError, match=r"lacks columns that table\.csv has: 'TP53'\.$"):
             read("MYC,p\n1,2\n", like=first, features=["MYC", "TP53"])
 
+    def test_lose_no_row_whose_only_cell_is_empty(self, read, first):
+        with pytest.raises(ValueError, match="only cell of line 3 is empty"):
+            read("MYC\n1\n\n2\n", like=first)
+
+    def test_take_no_column_for_its_namesake(self, read):
+        first = read("Ca,CA,class\n1,2,a\n3,4,b\n")
+        with pytest.raises(ValueError, match="has: 'Ca'"):
+            read("CA\n1\n", like=first, features=["Ca"])
+
     def test_may_follow_a_table_made_from_stored_files(self, read):
         stored = Table(pd.DataFrame({"n": pd.array([1, 2])}), pd.Series([*"ab"], name="kind"))
         assert read("Kind,n\nB,3\n", like=stored).y.tolist() == ["b"]

@@ -58,6 +58,7 @@ def test_samples_in_rows(joined):
         (SHEET + "ill,S2,43\n", {"skip_unlabelled": True}, "Listed twice: 'S2'"),
         (SHEET.replace("S", "T"), {}, "samples.csv cannot be joined.*'S1', 'S2'"),
         ("condition\nill\nwell\nwell\nill\n", {}, "No column lists the samples"),
+        (SHEET, {"counts": "S4,S1,S2,S3,gene\n1,2,3,4,g\n5,6,7,8,h\n"}, "'S4' stands where"),
         (SHEET, {"transpose": None}, "give transpose=True"),
         (SHEET.replace("ill,S4", ",S4"), {}, "'condition', line 4 of samples.csv"),
         (SHEET.replace("age", "AGE"), {"target": "AGE"}, r"Several columns.*'AGE \(2\)'"),

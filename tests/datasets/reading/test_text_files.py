@@ -89,6 +89,7 @@ def test_a_form_reads_as_the_clean_file(read, form):
         (CLEAN.replace("-0.5", "1_000"), "'mass', line 3: '1_000'"),
         (CLEAN.replace("-0.5", '"0,5"'), "'mass', line 3: '0,5'"),
         (HEADER + "kg,n,,x\n" + ROWS, r"line 2, with units.*'kg'.*skip_lines=\[2\]"),
+        (HEADER + "-,-,,\n" + ROWS, "line 2, with units"),
         (HEADER + "kg,,,\n" + ROWS, r"line 2, with units.*skip_lines=\[2\]"),
         ("n;class\n850;a\n1.200;b\n12.500;a\n", "'n', line 3: '1.200' may have a decimal mark"),
         ("n;class\n1.234;a\n5.678;b\n", "'n', line 2: '1.234' may have a decimal mark"),
