@@ -109,12 +109,10 @@ def fold(text: str) -> str:
 
 def decimal_mark(column: Column) -> str | None:
     """The decimal mark that a column proves, by a cell that is a number with only one of them."""
-    for cell in column.cells.tolist() if column.cells.dtype == object else ():
-        if isinstance(cell, str) and ("." in cell or "," in cell):
-            marks = [mark for mark in ".," if not isnan(as_number(cell, mark))]
-            if len(marks) == 1:
-                return marks[0]
-    return None
+    cells = column.cells.tolist() if column.cells.dtype == object else ()
+    marked = (c for c in cells if isinstance(c, str) and ("." in c or "," in c))
+    fits = ([mark for mark in ".," if not isnan(as_number(cell, mark))] for cell in marked)
+    return next((marks[0] for marks in fits if len(marks) == 1), None)
 
 
 @dataclass

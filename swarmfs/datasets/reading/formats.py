@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def _separator(text: str) -> str:
 
     def agreement(separator: str) -> int:
         counts = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in lines)
-        return max((times for count, times in counts.items() if count), default=0)
+        return max((times for n, times in counts.items() if n), default=0)
 
     best = max("\t;|,", key=agreement)  # a comma may be a decimal mark, so it loses ties
     return best if sum(best in line for line in lines) >= len(lines) / 3 else " "
@@ -78,12 +79,10 @@ def _delimited(text: str, separator: str) -> Rows:
     check_cells(text.count(separator) + text.count("\n"))
     lines = re.findall(r".*\n|.+", text)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    rows: Rows = {}
-    line = 1
+    rows, line = {}, 1
     try:
         for row in reader:
-            rows[line] = list(map(str.strip, row))
-            line = reader.line_num + 1
+            rows[line], line = list(map(str.strip, row)), reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"The quotes on line {line} do not pair up ({error}).") from None
     return rows
@@ -97,16 +96,15 @@ def _geo(text: str, source: Source) -> list[Column]:
         raise ValueError("This series has no expression table. GEO keeps it in another file.")
     columns = to_columns(rows, replace(source, transpose=True))
     facts: dict[tuple[str, str, int], Column] = {}
-    seen: Counter[tuple[str, str, int]] = Counter()
     lines = re.findall(r"(?m)^!Sample_((?:characteristics|title|source_name).*)", head)
     for key, *cells in csv.reader(lines, delimiter="\t"):
         # Samples need not list their characteristics in the same order, and names may recur.
         for sample, cell in ((j, cell) for j, cell in enumerate(cells) if cell.strip()):
             is_named = ": " in cell and "characteristics" in key
             name, value = map(str.strip, cell.split(": ", 1) if is_named else (key, cell))
-            seen[name, key, sample] += 1
             empty = Column(name, np.full(len(cells), "", dtype=object), "sample", role="aside")
-            facts.setdefault((name, key, seen[name, key, sample]), empty).cells[sample] = value
+            slots = (facts.setdefault((name, key, repeat), empty) for repeat in count())
+            next(fact for fact in slots if not fact.cells[sample]).cells[sample] = value
     return [*columns, *facts.values()]
 
 
@@ -191,7 +189,7 @@ def _matlab(data: bytes, source: Source) -> list[Column]:
 def _libsvm(text: str, source: Source) -> list[Column]:
     from sklearn.datasets import load_svmlight_file
 
-    if bad := re.search(r"(?m)^(?!([ \t]*(\w+:)?([-+.\deE]++|nan)(?!\S))*\s*(#|$))", text):
+    if bad := re.search(r"(?m)^(?!([ \t]*(\w+:)?([-+.\deE]++|nan)(?![^\s#]))*\s*(#|$))", text):
         number = text.count("\n", 0, bad.start()) + 1  # the library names no line
         raise ValueError(f"Line {number} is not in libsvm's format.")
     X, y, qid = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True, query_id=True)

@@ -10,16 +10,7 @@ import numpy as np
 import pandas as pd
 
 from swarmfs.datasets.reading import roles
-from swarmfs.datasets.reading.cells import (
-    NO_NUMBER,
-    NOT_AVAILABLE,
-    Column,
-    as_text,
-    fold,
-    is_word,
-    respell,
-    some,
-)
+from swarmfs.datasets.reading.cells import NO_NUMBER, Column, as_text, fold, is_word, respell, some
 from swarmfs.datasets.reading.columns import Columns, Key
 from swarmfs.datasets.reading.source import Source
 from swarmfs.datasets.table import Table
@@ -128,7 +119,6 @@ def read_table(
     options: dict[str, Any] = {
         "transpose": earlier.get("transpose") if transpose is None else transpose,
         "header": earlier.get("header") if header is None else header,
-        "sheet": sheet,
         "missing": _listed(missing) or earlier.get("missing", []),
         "group_pattern": group_pattern or earlier.get("group_pattern"),
         "skip_unlabelled": skip_unlabelled or earlier.get("skip_unlabelled", False),
@@ -138,15 +128,14 @@ def read_table(
     source.missing = {as_text(code).strip().lower() for code in options["missing"]}
     source.skip_unlabelled, source.earlier = options["skip_unlabelled"], earlier
     source.expected = frozenset(map(fold, like.X if like else ()))
-    options["layout"] = source.layout
     try:
         file = Columns(source, Path(samples).expanduser() if samples else None, decimal)
         target_column = _target_column(file, target, like)
-        as_written = [file.find(key, "text") for key in _listed(text)]
-        as_written += filter(None, map(file.get, earlier.get("text", ())))
+        keys = [*_listed(text), *filter(file.get, earlier.get("text", ()))]
+        as_written = [file.find(key, "text") for key in keys]
         for column in as_written:
             column.role = "text"
-        options |= {"decimal": file.decimal, "text": [column.name for column in as_written]}
+        options["text"] = [column.name for column in as_written]
         y = target_column and _target(file, target_column, source.skip_unlabelled, like)
         labels = np.zeros(len(file.columns[0].cells)) if y is None else y.to_numpy()
 
@@ -174,6 +163,7 @@ def read_table(
             raise ValueError(f"No column is left as a feature. Left out: {listed or 'none'}.")
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
+    options |= {"sheet": sheet, "decimal": file.decimal, "layout": source.layout}
     X = pd.DataFrame(found)
     X.attrs = {"measurements": wanted} if wanted else {}
     X.attrs |= {"groups": False} if groups is False else {}
@@ -193,7 +183,7 @@ def _target_column(file: Columns, target: Key | None, like: Table | None) -> Col
         return None
     if like and target is None:
         column = file.get(str(like.y.name))
-        if not column or {text.lower() for text in column.texts()} <= NOT_AVAILABLE:
+        if not column or {text.lower() for text in column.texts()} <= NO_NUMBER - {"none"}:
             return None
     else:
         column = file.marked_target() if target is None else file.find(target, "target")
@@ -208,14 +198,10 @@ def _target(file: Columns, column: Column, skip_unlabelled: bool, like: Table | 
     y = file.target(column, as_labels)
     if (gaps := pd.isna(y)).any():
         if not skip_unlabelled or gaps.all():
-            raise column.fault(
-                int(gaps.argmax()),
-                f"is no target value. Rows without one: {gaps.sum():,}. Fill them in, or leave "
-                "them out with skip_unlabelled=True or skip_lines.",
-            )
+            problem = f"is no target value. Rows without one: {gaps.sum():,}. Fill them in, or"
+            raise column.fault(gaps.argmax(), f"{problem} give skip_unlabelled=True or skip_lines.")
         file.notes.append(f"Left out the rows that have no target: {gaps.sum():,}.")
-        kept = np.flatnonzero(~gaps)
-        y = y[kept]
+        y, kept = y[~gaps], np.flatnonzero(~gaps)
         for each in file.columns:
             each.keep_rows(kept)
     if y.dtype != object and (y % 1 == 0).all() and abs(y).max() < 2**53:
@@ -234,10 +220,9 @@ def _groups(file: Columns, column: Column, y: np.ndarray, pattern: str | None) -
     for row, name in enumerate(names):
         if not isinstance(name, str):
             raise column.fault(row, "names no group. Every row needs one.")
-        if pattern:
-            if not (match := re.search(pattern, name)):
-                raise column.fault(row, f"does not match group_pattern {pattern!r}.")
-            names[row] = match[1] if match.groups() else match[0]
+        if not (match := re.search(pattern or ".+", name)):
+            raise column.fault(row, f"does not match group_pattern {pattern!r}.")
+        names[row] = match[1] if match.groups() else match[0]
     if (stems := names if pattern else roles.subjects_in(names, y)) is None:
         raise column.fault(0, "may be a visit. Give group_pattern= for the subject: '.+' is all.")
     if stems != names:

@@ -61,10 +61,8 @@ def reason_by_name(column: Column, y: np.ndarray) -> str | None:
         # Row numbers may have gaps, or start again in joined tables.
         rising = np.count_nonzero(np.diff(numbers) > 0) > 0.9 * (len(numbers) - 1)
         return ROW_NUMBER if rising or (distinct and words.startswith("unnamed")) else None
-    if distinct:
+    if distinct or len(counts) == 1:
         return SUBJECT if _prefixes(texts, y) else IDENTIFIER
-    if len(counts) == 1:
-        return IDENTIFIER
     if set(counts) == {"0", "1"}:
         return None  # a yes or no, like PID for pelvic inflammatory disease
     are_codes = all(re.fullmatch(r"[A-Za-z]+[-_ ]?\d+", text) for text in counts)

@@ -5,8 +5,9 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,7 @@ from typing import Any
 MAX_BYTES = 500_000_000  # after unpacking
 MAX_CELLS = 50_000_000  # rows times columns
 
-_OPENERS: dict[tuple[bytes, ...], Callable[..., Any]] = {
-    (b"\x1f\x8b",): gzip.open,
-    (b"\xfd7zXZ",): lzma.open,
-    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
-}
+_PACKERS = {rb"\x1f\x8b": gzip, rb"\xfd7zXZ": lzma, rb"BZh[1-9]1AY": bz2}
 
 
 @dataclass
@@ -45,9 +42,9 @@ class Source:
             raise FileNotFoundError(f"There is no file {self.path.name!r} in the folder {folder}.")
         _check_bytes(self.path.stat().st_size)
         data = self.path.read_bytes()
-        for signatures, opener in _OPENERS.items():
-            if data.startswith(signatures):
-                with opener(io.BytesIO(data)) as packed:
+        for signature, packer in _PACKERS.items():
+            if re.match(signature, data):
+                with packer.open(io.BytesIO(data)) as packed:
                     data = packed.read(MAX_BYTES + 1)
                 _check_bytes(len(data))
         return _unzip(data) if data.startswith(b"PK\x03\x04") else data
