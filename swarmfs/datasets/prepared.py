@@ -15,7 +15,7 @@ def read_prepared(path: Path) -> Table:
     """Read a ``<name>.csv.xz`` file. NumPy parses it, as pandas is slow on many columns."""
     header, *lines = lzma.decompress(path.read_bytes()).decode().splitlines()
     names = next(csv.reader([header]))
-    width = len(names) - (2 if "group" in names else 1)
+    width = len(names) - (2 if names[-2] == "group" else 1)
     values = np.loadtxt(lines, delimiter=",", usecols=range(width), ndmin=2)
     labels = pd.DataFrame(
         [line.rsplit(",", len(names) - width)[1:] for line in lines], columns=names[width:]

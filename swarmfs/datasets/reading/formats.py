@@ -79,7 +79,8 @@ def _delimited(text: str, separator: str) -> Rows:
     check_cells(text.count(separator) + text.count("\n"))
     lines = re.findall(r".*\n|.+", text)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, line = {}, 1
+    rows: Rows = {}
+    line = 1
     try:
         for row in reader:
             rows[line], line = list(map(str.strip, row)), reader.line_num + 1

@@ -136,19 +136,20 @@ def read_table(
         for column in as_written:
             column.role = "text"
         options["text"] = [column.name for column in as_written]
-        y = target_column and _target(file, target_column, source.skip_unlabelled, like)
+        y = _target(file, target_column, source.skip_unlabelled, like) if target_column else None
         labels = np.zeros(len(file.columns[0].cells)) if y is None else y.to_numpy()
 
         if groups is None and like and like.groups is not None and file.get(str(like.groups.name)):
             groups = str(like.groups.name)
-        left_out, subjects, column = {}, None, None
+        left_out, subjects, taken = {}, None, [target_column]
         if groups is not None and groups is not False:
             if (column := file.find(groups, "groups")) is target_column:
                 raise ValueError(f"Column {column.name!r} cannot be both target and groups.")
             subjects = _groups(file, column, labels, options["group_pattern"])
             if subjects.nunique() < len(set(map(fold, column.texts()))):
                 left_out[column.name] = roles.IDENTIFIER  # it says more than the subject
-        rest = [each for each in file.columns if each not in (target_column, column)]
+            taken.append(column)
+        rest = [each for each in file.columns if each not in taken]
         if like:
             wanted = like.X.attrs.get("measurements", [])
             found, reasons = _same_features(like, _listed(features), file, rest)
@@ -268,8 +269,8 @@ def _same_features(
         file.notes.append(f"It has only {len(columns):,} of the features of {like.name}.")
     used, left_out = set(columns.values()), {}
     for column in (column for column in rest if column not in used):
-        is_name = column.name in like.identifiers or roles.reason_by_name(column, np.empty(0))
-        is_name = is_name or (column is file.columns[0] and is_word(column.cells[0]))
+        is_named = column.name in like.identifiers or roles.reason_by_name(column, np.empty(0))
+        is_name = is_named or (column is file.columns[0] and is_word(column.cells[0]))
         left_out[column.name] = roles.IDENTIFIER if is_name else f"not in {like.name}"
     return _converted(columns, file, like), left_out
 
