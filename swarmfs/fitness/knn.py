@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
-from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from swarmfs.fitness.compiling import compiled
@@ -98,22 +98,18 @@ class KNNScorer:
         classes = np.unique(target, return_inverse=True)[1] if self._votes else None
         stretch = None
         if scaler is not None:
-            fitted = [clone(scaler).fit(np.asarray(X)[train]) for train, _ in splits]
-            stretch = np.array([scales(each, np.shape(X)[1]) for each in fitted])
-        per_fold: Any = {} if stretch is None else {"scales": stretch}
-        self._neighbours = Neighbours(X, splits, n_neighbors, n_jobs, classes=classes, **per_fold)
+            X = check_array(X, accept_sparse="csr")
+            stretch = np.array([scales(clone(scaler).fit(X[t]), X.shape[1]) for t, _ in splits])
+        self._neighbours = Neighbours(
+            X, splits, n_neighbors, n_jobs, classes=classes, scales=stretch
+        )
         self._metric = Metric(scoring, target, splits)
-        if weights == "distance":
-            self._X = np.array(X, float, order="C")
-            self._scales = np.ones((1, self._X.shape[1])) if stretch is None else stretch
+        self._scales = np.ones((1, self._neighbours.n_features)) if stretch is None else stretch
 
     def __call__(self, masks: ArrayLike) -> np.ndarray:
         """Return the mean score over the folds for each row of `masks`."""
         masks = np.asarray(masks)
-        if self._votes or len(masks) <= 1:
-            scores = self._neighbours.map(lambda found, *_: self._mean_scores(found, masks), masks)
-        else:
-            scores = np.concatenate([self(mask[None]) for mask in masks])
+        scores = self._neighbours.map(self._mean_scores, masks)
         scores[~masks.any(axis=1)] = np.nan
         return scores
 
@@ -129,10 +125,11 @@ class KNNScorer:
 
     def _predictions(self, neighbours: NDArray, masks: Masks) -> NDArray:
         metric, weights = self._metric, np.ones(neighbours.shape)
-        for nearest, mask, out in zip(neighbours, masks, weights, strict=True):
-            if self.weights == "distance":
-                rows = self._X.compress(mask, axis=1), self._scales.compress(mask, axis=1)
-                _closeness(*rows, self._neighbours.test_rows, metric.starts, nearest, out)
+        if self.weights == "distance":
+            X, rows = self._neighbours._layouts[0].X, self._neighbours.test_rows
+            for nearest, mask, out in zip(neighbours, masks, weights, strict=True):
+                chosen = X.compress(mask, axis=1), self._scales.compress(mask, axis=1)
+                _closeness(*chosen, rows, metric.starts, nearest, out)
         if not metric.n_classes:
             return (metric.y[neighbours] * weights).sum(axis=2) / weights.sum(axis=2)
         totals = _totals(neighbours, weights, metric.y, metric.n_classes)
@@ -148,6 +145,12 @@ def _vote(neighbours: NDArray, classes: NDArray, n_classes: int) -> NDArray:
     winners, votes = np.empty((n_masks, n_tests), np.int32), np.zeros(n_classes, np.int64)
     for mask in range(n_masks):
         for test in range(n_tests):
+            if n_classes == 2:  # a sum in a register is quicker than counters in memory
+                ones = 0
+                for i in range(k):
+                    ones += classes[np.uint32(neighbours[mask, test, i])]
+                winners[mask, test] = 2 * ones > k
+                continue
             best = 0  # votes in the high half; in the low half, small classes rank first
             for i in range(k):
                 label = np.uint32(classes[np.uint32(neighbours[mask, test, i])])

@@ -98,8 +98,6 @@ def fast_scorer(
         return None
     try:
         if kind is None:
-            if scaler:
-                return None
             settings = {"n_neighbors": model.n_neighbors, "weights": model.weights or "uniform"}
             return KNNScorer(
                 X, y, cv=splits, scoring=scoring, scaler=scaler, n_jobs=n_jobs, **settings
