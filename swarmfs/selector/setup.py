@@ -149,7 +149,8 @@ def set_up(
 
     values = numeric_view(X[:, None] if is_texts else X)
     copies = find_copies(values, y if classify and y.ndim == 1 else None, near=not independent)
-    if copies is not None and _cross_groups(copies, setup.groups):
+    inside_groups = copies is not None and groups is not None and _nested(copies, setup.groups)
+    if not inside_groups:
         setup = replace(setup, copies=copies)
     if not is_texts and not issparse(X) and y is not None:
         vouched = [name for name in marks.get("measurements", ()) if name in column_names(X)]
@@ -206,9 +207,8 @@ def _require_one_order(X: Any, others: Mapping[str, Any]) -> None:
                 )
 
 
-def _cross_groups(labels: Any, groups: Indices | None) -> bool:
-    """Whether rows with one label could be dealt to both sides of a split."""
-    return groups is None or len(set(zip(labels, groups, strict=True))) > len(set(labels))
+def _nested(copies: Indices, groups: Any) -> bool:
+    return len(set(zip(copies, groups, strict=True))) == copies.max() + 1
 
 
 def _require_no_identifier(
@@ -220,15 +220,12 @@ def _require_no_identifier(
     if y.ndim > 1:
         return
     text = None if values is setup.X else ~numeric_columns(as_frame(setup.X))
-    found = {
-        j: kind
-        for j, kind in identifiers(values, y, text, leaks_only=True).items()
-        if kind == COUNTER or (not independent and _cross_groups(values[:, j], groups))
-    }
-    if groups is not None:  # subjects that were numbered class by class
+    found = identifiers(values, y, text, leaks_only=True)
+    if groups is not None:  # a subject's age repeats too, so judge by one row of each group
         first = np.unique(groups, return_index=True)[1]
-        of_groups = identifiers(values[first], y[first], text, leaks_only=True)
-        found |= {j: kind for j, kind in of_groups.items() if kind == COUNTER}
+        found = {j: kind for j, kind in found.items() if kind == COUNTER}
+        found |= identifiers(values[first], y[first], text, leaks_only=True)
+    found = {j: kind for j, kind in found.items() if kind == COUNTER or not independent}
     allowed = {*positions("keep", keep, names), *names.get_indexer(vouched)} if found else set()
     for j in sorted(found.keys() - allowed):
         name = names.tolist()[j]
@@ -236,8 +233,9 @@ def _require_no_identifier(
             raise ValueError(
                 f"Column {name!r} looks like a repeating subject identifier: each of its many "
                 "values owns a few rows with one target. Random folds would train and test on the "
-                "same subject, and flatter every score. Drop it from X and pass it as groups, or "
-                "pass groups=False if the rows are independent."
+                "same subject, and flatter every score. Pass each row's subject as groups, and "
+                "drop the column if it only names them. If the rows are independent, pass "
+                "groups=False."
             )
         if not isinstance(cv, TimeSeriesSplit):  # which tests only on later rows, as it should
             raise ValueError(

@@ -149,6 +149,12 @@ def test_subjects_that_were_numbered_class_by_class_are_named_though_they_stay_t
             set_up(X.assign(patient=who), who < 15, groups)
 
 
+def test_a_subjects_age_is_no_identifier_once_the_subjects_stay_together():
+    X, y, who = subjects(0)
+    X["age"] = np.random.default_rng(0).integers(20, 90, 30)[who]
+    assert leaked(set_up(X, y, who), who) == leaked(with_copies(X, y), who) == 0
+
+
 def test_a_counter_passes_if_it_tells_nothing_or_the_folds_follow_time():
     rng = np.random.default_rng(0)
     X = np.column_stack([np.arange(80), rng.normal(size=(80, 4))])
