@@ -93,8 +93,9 @@ def predictions_csv(predictions: pd.DataFrame, table: Table) -> bytes:
     rows = predictions["row"] if "row" in predictions else np.arange(len(predictions))
     names = [part for part in (table.identifiers, table.groups) if part is not None and part.size]
     parts = [part.iloc[rows].reset_index(drop=True) for part in names]
-    frame = pd.concat([*parts, predictions], axis=1)
-    return spreadsheet_csv(frame.loc[:, ~frame.columns.duplicated(keep="last")])
+    frame = pd.concat([predictions, *parts], axis=1)
+    frame = frame.loc[:, ~frame.columns.duplicated()]  # groups may be read out of an identifier
+    return spreadsheet_csv(frame[[*frame.columns[predictions.shape[1] :], *predictions]])
 
 
 def spreadsheet_csv(frame: pd.DataFrame) -> bytes:

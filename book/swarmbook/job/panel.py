@@ -11,6 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import make_pipeline
 
 from swarmbook.job.evidence import cohort_score
+from swarmbook.job.inputs import read_cohort
 from swarmbook.job.models import KNN, model_named
 from swarmfs.assessment.outer_fold import predictions_of
 from swarmfs.datasets import Table
@@ -62,6 +63,15 @@ class Panel:
         preparer = Preparer("minmax" if title == KNN else "standard")
         model = make_pipeline(preparer, seeded(estimator, settings["seed"]))
         return cls(table, features, model, settings["scoring"], settings.get("positive"))
+
+    def read(self, path: Any, **options: Any) -> tuple[Table, Table | None]:
+        """All the rows of a new file, and those that have a true value, if any have."""
+        options |= {"features": self.features, "skip_unlabelled": True}
+        labelled = read_cohort(path, self.table, self.classify, **options)
+        if labelled.y is None:
+            return labelled, None
+        rows = read_cohort(path, self.table, self.classify, **options | {"target": False})
+        return labelled if len(labelled.X) == len(rows.X) else rows, labelled
 
     def predict(self, cohort: Table) -> pd.DataFrame:
         """A row per row of the cohort: any true `y`, `predicted`, and each class's probability."""

@@ -319,7 +319,8 @@ class Report:
 def panel_evidence(panel: Panel, cohort: Table, predictions: pd.DataFrame) -> list[Any]:
     """A sentence on a panel's score for labelled rows, and for classes a table of error rates."""
     score, low, high = numbers(panel.score(cohort))
-    sentence = f"On these rows, {panel.scoring} is {score} (95% interval {low} to {high})"
+    sentence = f"On the {len(cohort.X):,} labelled rows, {panel.scoring} is {score}"
+    sentence += f" (95% interval {low} to {high})"
     if not panel.classify:
         return [f"{sentence}."]
     counts = cohort.y.value_counts(normalize=True)

@@ -39,8 +39,9 @@ def left_out(table: Table) -> list[str]:
     return [f"Left out ({why}): {some(names.index)}." for why, names in reasons.groupby(reasons)]
 
 
-def some(names: Any, n: int = 10) -> str:
-    """The first `n` names in quotes, and how many more there are."""
+def some(names: Any, most: int = 15) -> str:
+    """The names in quotes; of more than `most`, the first few and the number of the rest."""
+    n = most if len(names) <= most else most // 2
     more = f" and {len(names) - n:,} more" if len(names) > n else ""
     shown = ("".join(c if c.isprintable() else " " for c in name) for name in names[:n])
     return ", ".join(f"'{name}'" for name in shown) + more

@@ -243,6 +243,8 @@ def test_a_folder_from_the_first_release_predicts_as_it_did(save):
     assert said["probability_ill"][:6].tolist() == pytest.approx(as_released, abs=1e-4)
     assert said["predicted"][:6].tolist() == ["healthy"] * 3 + ["ill"] * 3
     assert applied(folder, save(new[3:4]))[["y", "predicted"]].values.tolist() == [["ill", "ill"]]
+    some_known = save(new.assign(diagnosis=new["diagnosis"].where(new.index > 1)))
+    assert applied(folder, some_known)["predicted"].equals(said["predicted"])
     with pytest.raises(ValueError, match="'m0004'"):
         applied(folder, save(new.drop(columns="m0004")))
     with pytest.raises(FileNotFoundError, match=r"lacks subset\.json and reduced\.parquet"):
