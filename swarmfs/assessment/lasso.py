@@ -31,7 +31,7 @@ def tuned_lasso(setup: Setup, weights: NDArray | None = None) -> tuple[Pipeline,
             model = L1Logistic(_best_strength(X, setup, weights, span)).fit(X, y, weights)
     else:
         model = LassoCV(eps=1 / span, alphas=20, tol=1e-3, cv=setup.splits).fit(X, y, weights)
-    used = np.atleast_2d(model.coef_).any(axis=0)
+    used = np.count_nonzero(np.atleast_2d(model.coef_), axis=0) > 0
     return make_pipeline(scaler, model), getattr(scaler, "source_", np.arange(len(used)))[used]
 
 

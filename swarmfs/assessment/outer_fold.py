@@ -143,7 +143,8 @@ class OuterFold:
             labels = labels_after(step, labels, X)
         weighted = self._weights() is not None and has_fit_parameter(last, "sample_weight")
         last.fit(X, y, **({"sample_weight": self._weights()} if weighted else {}))
-        used = np.atleast_2d(getattr(last, "coef_", np.ones(len(labels)))).any(axis=0)
+        coefficients = np.atleast_2d(getattr(last, "coef_", np.ones(len(labels))))
+        used = np.count_nonzero(coefficients, axis=0) > 0
         if not set(self.labels).issuperset(labels):  # mixtures, which may need every column
             labels, used = self.labels, np.ones(len(self.labels), bool)
         return self._outcome(last, X_test, used, labels=labels)

@@ -31,9 +31,8 @@ def draw_sizes(result: Assessment, ax: Axes) -> None:
     ax.plot(curve["n_features"], curve["score"], ".-", color=OWN, label="by size, 95% interval")
     marked = summary.drop(["filter", "random search", "no features"], errors="ignore")
     for (method, row), marker in zip(marked.dropna(subset="score").iterrows(), cycle("*s^DvP<>X")):
-        style = {"color": INK, "mfc": "none", "ms": 12 if marker == "*" else 7}
-        label = str(method).replace("$", r"\$")
-        ax.plot(max(row["n_features"], 1), row["score"], marker, label=label, **style)
+        point, label = (max(row["n_features"], 1), row["score"]), str(method).replace("$", r"\$")
+        ax.plot(*point, marker, label=label, color=INK, mfc="none", ms=12 if marker == "*" else 7)
     ax.axhline(summary.loc["no features", "score"], color=OTHER, ls=":", label="no features")
     ax.set(xscale="log", xlabel="features", ylabel=f"held-out {result.score_name}")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))

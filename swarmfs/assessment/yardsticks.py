@@ -44,7 +44,9 @@ def guess_scores(
         guessers = [(DummyRegressor(strategy="median"), train)]
     if setup.classify and setup.plain_target:
         for label in pd.Series(y).value_counts().index[:5]:
-            guessers.append((DummyClassifier(strategy="constant", constant=[label]), slice(None)))
+            guessers.append(
+                (DummyClassifier(strategy="constant", constant=[label]), np.arange(len(y)))
+            )
     scores = np.full(len(guessers) + 1, np.nan)
     for i, (guesser, rows) in enumerate(guessers):
         with suppress(Exception):  # a survival target, or a score that needs the real model

@@ -47,7 +47,7 @@ def start_afresh() -> list[str]:
     """
     notes: list[str] = []
 
-    def note(message: Any, category: type[Warning], *_: Any) -> None:
+    def note(message: Any, category: type[Warning], *_: Any, **__: Any) -> None:
         # One of a kind: they differ from fold to fold in detail.
         is_new = not any(each[:30] == str(message)[:30] for each in notes)
         if is_new and issubclass(category, UserWarning | RuntimeWarning):
