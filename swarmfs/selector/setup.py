@@ -149,8 +149,7 @@ def set_up(
 
     values = numeric_view(X[:, None] if is_texts else X)
     copies = find_copies(values, y if classify and y.ndim == 1 else None, near=not independent)
-    inside_groups = copies is not None and groups is not None and _nested(copies, setup.groups)
-    if not inside_groups:
+    if copies is not None and (groups is None or not _mostly_inside(copies, setup.groups)):
         setup = replace(setup, copies=copies)
     if not is_texts and not issparse(X) and y is not None:
         vouched = [name for name in marks.get("measurements", ()) if name in column_names(X)]
@@ -207,8 +206,10 @@ def _require_one_order(X: Any, others: Mapping[str, Any]) -> None:
                 )
 
 
-def _nested(copies: Indices, groups: Any) -> bool:
-    return len(set(zip(copies, groups, strict=True))) == copies.max() + 1
+def _mostly_inside(copies: Indices, groups: Any) -> bool:
+    """Whether the groups explain the clumps. Two subjects may then be alike by chance."""
+    n_clumps, n_parts = copies.max() + 1, len(set(zip(copies, groups, strict=True)))
+    return n_parts - n_clumps <= 0.1 * (len(copies) - n_clumps)
 
 
 def _require_no_identifier(
