@@ -1,32 +1,30 @@
-"""The stored runs of the chapter "How a search fools itself"."""
+"""The made-up tables and the extra measurements of the chapter "How a search fools itself"."""
 
-from dataclasses import replace
+import warnings
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from time import thread_time
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
-from swarmbook.comparison.yardsticks import ALL_FEATURES, FILTER
-from swarmbook.studies import rivals
-from swarmfs.datasets import Table, load_dataset
-from swarmfs.experiments.protocols import Row, Split, Xie
-from swarmfs.experiments.tasks import Grid, Method
+from swarmfs import SwarmSelector, assess
+from swarmfs.datasets import Table
+from swarmfs.experiments.protocols import Data, Row, Split, Xie
 from swarmfs.fitness.knn import KNNScorer
 from swarmfs.fitness.subsets import Masks
+from swarmfs.optimizers import Optimizer
 from swarmfs.optimizers.filters import f_statistic
 
-RUNS = 30
-PROTOCOL = Xie(fitness="score_then_size")
-WIDTHS = (10, 100, 1000, 10_000)
-BUDGETS = (30, 100, 300, 1000, 3000, 10_000)
-BUDGET_SETS = ("sonar", "ionosphere", "khan_83")
-GENE_SETS = ("alon", "golub", "khan_83", "chiaretti")
+KINDS = ("equal classes", "unequal classes", "amounts", "named subjects", "unnamed subjects")
 # Columns 55 to 64 of heart_72, counting from 0.
 ANGIOGRAPHY = pd.Series(
     ["lmt", "ladprox", "laddist", "diag", "cxmain", "ramus", "om1", "om2", "rcaprox", "rcadist"],
     index=range(55, 65),
 )
-SEARCHES = [Method("rank-refine"), Method("psova2")]
 
 
 def new_folds(split: Split, mask: Masks) -> Row:
@@ -43,50 +41,78 @@ def equal_size_filter(split: Split, mask: Masks) -> Row:
     return {"filter_accuracy": accuracy, "filter_mask": np.packbits(top).tobytes()}
 
 
-def noise_grid(width: int, n_tables: int = RUNS) -> Grid:
-    """Tables of pure noise, each with 60 training rows and 40 held out."""
+def noise_tables(width: int, n_tables: int) -> list[Table]:
+    """Tables of pure noise with 100 rows, in two equal classes."""
     y = pd.Series(np.arange(100) % 2)
     draws = (np.random.default_rng([width, n]).normal(size=(100, width)) for n in range(n_tables))
-    tables = [Table(pd.DataFrame(X), y, name=f"noise {width} {n}") for n, X in enumerate(draws)]
-    return Grid(replace(PROTOCOL, test_size=0.4, record=new_folds), tables, [*SEARCHES, FILTER], 1)
+    return [Table(pd.DataFrame(X), y, name=f"noise {width} {n}") for n, X in enumerate(draws)]
 
 
-def budget_grid() -> Grid:
-    """A separate search for each budget, as the swarms pace themselves by it."""
-    methods = [
-        Method(name, variant=f"budget {budget}", max_evaluations=budget)
-        for name in ("random", "pso", "psova1", "psova2", "rank-refine")
-        for budget in BUDGETS
-    ]
-    return Grid(PROTOCOL, BUDGET_SETS, [*methods, Method("forward", rivals.forward)], RUNS)
+@dataclass(frozen=True, kw_only=True)
+class Without(Xie):
+    """Xie's protocol and splits, on a table that has lost the columns at these positions."""
+
+    dropped: tuple[int, ...] = ()
+
+    reading: ClassVar[str] = "_without"
+
+    def split(self, data: Data, run: int) -> Split:
+        return super().split(replace(data, X=np.delete(data.X, self.dropped, axis=1)), run)
 
 
-def gene_grid() -> Grid:
-    """Each search beside a filter of its own size."""
-    return Grid(replace(PROTOCOL, record=equal_size_filter), GENE_SETS, SEARCHES, RUNS)
+@dataclass(frozen=True, kw_only=True)
+class CoinToss(Xie):
+    """Xie's protocol, but in each run every subject's class is the toss of a coin."""
+
+    reading: ClassVar[str] = "_coin"
+
+    def split(self, data: Data, run: int) -> Split:
+        if data.groups is None:
+            raise ValueError(f"{data.name} has no groups, so no subjects to toss a coin for.")
+        tosses = np.random.default_rng([self.seed, run]).integers(2, size=data.groups.max() + 1)
+        return super().split(replace(data, y=tosses[data.groups]), run)
 
 
-def heart_grids() -> list[Grid]:
-    """Heart with and without its leaking columns. One name gives both the same splits."""
-    heart, methods = load_dataset("heart_72"), [*SEARCHES, FILTER, ALL_FEATURES]
-    mended = replace(heart, X=heart.X.drop(columns=ANGIOGRAPHY))
-    without = [replace(method, variant="no angiography") for method in methods]
-    return [Grid(PROTOCOL, [heart], methods, RUNS), Grid(PROTOCOL, [mended], without, RUNS)]
+def mixed_noise(kind: str, number: int) -> Table:
+    """Noise of one of the `KINDS`: 30 to 120 rows or 15 to 40 subjects, and 20 to 300 columns."""
+    rng = np.random.default_rng([KINDS.index(kind), number])
+    has_subjects, columns = kind.endswith("subjects"), int(20 * 15 ** rng.random())
+    n = rng.integers(15, 41) if has_subjects else rng.integers(30, 121)
+    who = np.repeat(np.arange(n), rng.integers(2, 6, n) if has_subjects else 1)
+    X = rng.normal(size=(n, columns))[who] + 0.3 * rng.normal(size=(len(who), columns))
+    share = rng.uniform(0.15, 0.3) if kind == "unequal classes" else 0.5
+    y = rng.normal(size=n) if kind == "amounts" else rng.permutation(n) < share * n
+    groups = pd.Series(who, name="subject") if kind == "named subjects" else None
+    return Table(pd.DataFrame(X), pd.Series(y[who]), groups, name=f"{kind} {number}")
 
 
-def coin_grids(table: Table) -> list[Grid]:
-    """Each subject's class is replaced by the toss of a coin. Split by row, and by subject."""
-    subject, names = pd.factorize(table.groups)
-    tosses = np.random.default_rng(0).integers(2, size=(RUNS, len(names)))
-    tables = [
-        replace(table, y=pd.Series(toss[subject]), name=f"{table.name} coin {n}")
-        for n, toss in enumerate(tosses)
-    ]
-    methods = [*SEARCHES, ALL_FEATURES]
-    return [Grid(replace(PROTOCOL, grouped=each), tables, methods, 1) for each in (False, True)]
+@dataclass(frozen=True, kw_only=True)
+class Assessed:
+    """A protocol whose run is a whole `assess`. It records whether that claims to beat guessing."""
 
+    max_evaluations: int = 300
+    seed: int = 0
 
-def grids() -> list[Grid]:
-    """All that ``data/results/pitfalls.parquet`` holds. It needs SWARMFS_DATA."""
-    coins = coin_grids(load_dataset("parkinsons"))
-    return [*map(noise_grid, WIDTHS), *heart_grids(), *coins, gene_grid(), budget_grid()]
+    name: ClassVar[str] = "assess"
+
+    def load(self, table: Table) -> SimpleNamespace:
+        digest = sha256(np.column_stack([table.X, table.y]).astype(float).tobytes()).hexdigest()
+        return SimpleNamespace(name=table.name, table=table, digest=digest[:16])
+
+    def run(self, data: Any, optimizer: Optimizer, run: int, seed: int) -> Row:
+        table, started = data.table, thread_time()
+        selector = SwarmSelector(optimizer=optimizer, max_evaluations=self.max_evaluations)
+        unneeded = dict.fromkeys(["filter", "random search", "lasso"])
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            result = assess(
+                selector, table.X, table.y, groups=table.groups, rivals=unneeded, random_state=seed
+            )
+        return {
+            "claimed": result.beats_no_features,
+            "test_score": result.summary.at["selector", "score"],
+            "no_features_score": result.summary.at["no features", "score"],
+            "search_score": result.summary.at["selector", "search_score"],
+            "n_rows": len(table.X),
+            "n_features": table.X.shape[1],
+            "seconds": thread_time() - started,
+        }

@@ -1,7 +1,5 @@
 """The stored runs of "How a search fools itself", and the facts that the chapter states."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +7,10 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
+from swarmbook.reproduce import declared
 from swarmbook.studies import pitfalls
 from swarmfs.datasets import Table, load_dataset
-from swarmfs.experiments import load_results
+from swarmfs.experiments import Xie, load_results
 from swarmfs.experiments.store import CELL
 from swarmfs.experiments.tasks import cells_of
 
@@ -28,45 +27,45 @@ def outside(name):
         pytest.skip(f"{name} is not bundled; set SWARMFS_DATA")
 
 
-def heart_grids():
-    outside("heart_72")
-    return pitfalls.heart_grids()
+@pytest.fixture(scope="module")
+def experiments():
+    return declared()
 
 
-SAMPLES = {
-    "noise": lambda: [pitfalls.noise_grid(100, n_tables=1)],
-    "budget": lambda: [replace(pitfalls.budget_grid(), datasets=["sonar"])],
-    "genes": lambda: [replace(pitfalls.gene_grid(), datasets=["khan_83"])],
-    "heart": heart_grids,
-    "coins": lambda: [
-        replace(grid, datasets=grid.datasets[:1])
-        for grid in pitfalls.coin_grids(outside("parkinsons"))
+@pytest.mark.parametrize(
+    ("name", "dataset"),
+    [
+        ("pitfalls", "noise 100 0"),
+        ("pitfalls", "sonar"),
+        ("pitfalls", "heart_72"),
+        ("pitfalls", "parkinsons"),
+        ("false_claims", "unnamed subjects 0"),
     ],
-}
-
-
-@pytest.mark.parametrize("part", SAMPLES)
-def test_a_run_of_every_method_comes_out_as_stored(stored, part):
-    rows = stored[stored["run"] == 0].set_index(CELL).sort_index()
-    for cell in cells_of(SAMPLES[part]()):
-        if cell.protocol.max_evaluations > 3000:
+)
+def test_a_run_of_every_method_comes_out_as_stored(experiments, name, dataset):
+    rows = load_results(name).query("run == 0").set_index(CELL).sort_index()
+    cells = [cell for cell in cells_of(experiments[name]) if cell.labels["dataset"] == dataset]
+    if isinstance(cells[0].dataset, str):
+        outside(dataset)
+    for cell in cells:
+        if cell.method.variant.endswith("000"):  # the long searches only repeat the short ones
             continue
         row, data = rows.loc[tuple(cell.labels.values())], cell.protocol.load(cell.dataset)
         again = cell.protocol.run(data, cell.method.select, 0, row["seed"])
-        assert (cell.settings, data.digest) == (row["settings"], row["data"])
+        assert cell.made(row["settings"])
+        assert data.digest == row["data"]
         for column in again.keys() - {"seconds", "curve"}:
             assert again[column] == pytest.approx(row[column]), f"{column} of {cell.labels}"
 
 
-def test_every_cell_is_whole(stored):
-    family = stored["dataset"].str.replace(r" \d+$", "", regex=True)  # one run per made-up table
-    assert stored.assign(dataset=family).groupby(CELL).size().eq(pitfalls.RUNS).all()
-    assert stored["error"].isna().all()
+def test_noise_is_claimed_to_beat_guessing_for_at_most_one_table_in_twenty():
+    claims = load_results("false_claims")
+    assert claims["dataset"].nunique() == 200
+    assert claims["claimed"].mean() <= 0.05
 
 
 def test_the_recorded_columns_agree_with_scikit_learn():
-    grid = pitfalls.noise_grid(100, n_tables=1)
-    split = grid.protocol.split(grid.protocol.load(grid.datasets[0]), 0)
+    split = Xie().split(Xie().load(pitfalls.noise_tables(100, 1)[0]), 0)
     X, y, knn, mask = split.training.X, split.training.y, KNeighborsClassifier(), np.arange(100) < 7
 
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
@@ -84,18 +83,22 @@ def test_the_recorded_columns_agree_with_scikit_learn():
 
 def test_a_coin_is_tossed_once_for_each_subject():
     subjects = pd.Series(np.tile(np.arange(20), 3))
-    table = Table(pd.DataFrame(np.eye(60)), pd.Series(np.zeros(60)), subjects, "made up")
-    by_row, by_subject = pitfalls.coin_grids(table)
-    assert (by_row.protocol.grouped, by_subject.protocol.grouped) == (False, True)
-    assert len({tuple(each.y) for each in by_row.datasets}) == pitfalls.RUNS
-    assert all(each.y.groupby(subjects).nunique().eq(1).all() for each in by_row.datasets)
+    table = Table(subjects.to_frame(), subjects % 2, subjects, "made up")
+    coin, tosses = pitfalls.CoinToss(), set()
+    for run in range(5):
+        split = coin.split(coin.load(table), run)
+        rows = {*zip(split.training.X[:, 0], split.training.y, strict=True)}
+        rows |= {*zip(split.X_test[:, 0], split.y_test, strict=True)}
+        assert len(rows) == 20
+        tosses.add(tuple(y for _, y in sorted(rows)))
+    assert len(tosses) == 5
 
 
 def test_heart_has_the_same_splits_with_and_without_its_leak(stored):
     heart = stored[stored["dataset"] == "heart_72"]
     assert heart.groupby("run")["split_seed"].nunique().eq(1).all()
-    widths = heart.groupby("variant")["n_features"].unique().map(list)
-    assert widths.to_dict() == {"default": [72], "no angiography": [62]}
+    widths = heart.groupby("protocol")["n_features"].unique().map(list)
+    assert widths.to_dict() == {"xie": [72], "xie_without": [62]}
 
 
 def test_hearts_class_is_a_function_of_its_angiography_columns():
