@@ -30,15 +30,10 @@ def minimise_log_loss(data: tuple, inverse: Floats, tolerance: float) -> tuple[F
     design, targets, weights, penalties = data
     (k, n), p, enough = targets.shape, len(design), tolerance**2 * weights.sum()
     outputs, change, residuals = np.zeros(k * n), np.zeros(k * n), np.zeros((k + 2) * n)
-    fit, gradient, direction, spare = (
-        np.zeros(k * p),
-        np.zeros(k * p),
-        np.zeros(k * p),
-        np.zeros(k * p),
-    )
+    fit, gradient = np.zeros(k * p), np.zeros(k * p)
+    direction, spare = np.zeros(k * p), np.zeros(k * p)
     # The last steps, the turns that they gave the gradient, and the products of the two.
-    moves, turns = np.zeros((MEMORY, k * p)), np.zeros((MEMORY, k * p))
-    bends, shares, scale = np.zeros(MEMORY), np.zeros(MEMORY), 1.0
+    moves, turns, bends = np.zeros((MEMORY, k * p)), np.zeros((MEMORY, k * p)), np.zeros(MEMORY)
     _residuals(outputs, change, 0.0, targets, weights, residuals)
     for done in range(MAX_STEPS):
         turn = turns[done % MEMORY]
@@ -47,45 +42,65 @@ def minimise_log_loss(data: tuple, inverse: Floats, tolerance: float) -> tuple[F
         _stretch(fit, penalties, spare)
         _mix(gradient, 1.0, spare, 1.0)
         _mix(turn, 1.0, gradient, 1.0)
-        if done:
-            _precondition(turn, inverse, spare)
-            bends[done % MEMORY] = _dot(moves[done % MEMORY], turn)
-            scale = bends[done % MEMORY] / _dot(spare, turn)
+        bends[done % MEMORY] = _dot(moves[done % MEMORY], turn)
 
-        _mix(spare, 0.0, gradient, -scale)
-        for age in range(min(done, MEMORY)):
-            i = (done - age) % MEMORY
-            shares[i] = _dot(moves[i], spare) / bends[i]
-            _mix(spare, 1.0, turns[i], -shares[i])
-        _precondition(spare, inverse, direction)
-        for age in range(min(done, MEMORY) - 1, -1, -1):
-            i = (done - age) % MEMORY
-            _mix(direction, 1.0, moves[i], shares[i] / scale - _dot(direction, turns[i]) / bends[i])
+        _find_direction(gradient, inverse, (moves, turns, bends, done), spare, direction)
         fall = -_dot(direction, gradient)
         if not fall > enough:
             return fit.reshape(k, p), fall >= 0
-
         _multiply(direction, design, change, k)
         _stretch(direction, penalties, spare)
-        # The loss is convex, so its slope alone finds a step that ends near the bottom.
-        step, low, high, low_slope, high_slope = 1.0, 0.0, 0.0, -fall, 0.0
-        for _ in range(60):
-            _residuals(outputs, change, step, targets, weights, residuals)
-            slope = _dot(change, residuals) + _dot(spare, fit) + step * _dot(spare, direction)
-            if -0.4 * fall <= slope <= 0.1 * fall:
-                break
-            if slope < 0:
-                low, low_slope = step, slope
-            else:
-                high, high_slope = step, slope
-            between = min(max(low_slope / (low_slope - high_slope), 0.1), 0.9)
-            step = low + between * (high - low) if high else 2 * step
-        else:
+        penalty = _dot(spare, fit), _dot(spare, direction)
+        step = _find_step(data, outputs, change, fall, penalty, residuals)
+        if step == 0:
             break
         _mix(moves[(done + 1) % MEMORY], 0.0, direction, step)
         _mix(fit, 1.0, direction, step)
         _mix(outputs, 1.0, change, step)
     return fit.reshape(k, p), False
+
+
+@inner
+def _find_direction(
+    gradient: Floats, inverse: Floats, past: tuple, rest: Floats, out: Floats
+) -> None:
+    """Set `out` to minus the gradient, times the inverse Hessian that the `past` steps suggest."""
+    (moves, turns, bends, done), shares, scale = past, np.zeros(MEMORY), 1.0
+    if done:
+        _precondition(turns[done % MEMORY], inverse, rest)
+        scale = bends[done % MEMORY] / _dot(rest, turns[done % MEMORY])
+    _mix(rest, 0.0, gradient, -scale)
+    for age in range(min(done, MEMORY)):
+        i = (done - age) % MEMORY
+        shares[i] = _dot(moves[i], rest) / bends[i]
+        _mix(rest, 1.0, turns[i], -shares[i])
+    _precondition(rest, inverse, out)
+    for age in range(min(done, MEMORY) - 1, -1, -1):
+        i = (done - age) % MEMORY
+        _mix(out, 1.0, moves[i], shares[i] / scale - _dot(out, turns[i]) / bends[i])
+
+
+@inner
+def _find_step(
+    data: tuple, outputs: Floats, change: Floats, fall: float, penalty: tuple, residuals: Floats
+) -> float:
+    """A step that ends near the bottom of a line, or 0. The loss is convex, so its slope tells.
+
+    The slope starts at minus `fall`, and the penalty's part is ``penalty[0] + step * penalty[1]``.
+    """
+    step, low, high, low_slope, high_slope = 1.0, 0.0, 0.0, -fall, 0.0
+    for _ in range(60):
+        _residuals(outputs, change, step, data[1], data[2], residuals)
+        slope = _dot(change, residuals) + penalty[0] + step * penalty[1]
+        if -0.4 * fall <= slope <= 0.1 * fall:
+            return step
+        if slope < 0:
+            low, low_slope = step, slope
+        else:
+            high, high_slope = step, slope
+        between = min(max(low_slope / (low_slope - high_slope), 0.1), 0.9)
+        step = low + between * (high - low) if high else 2 * step
+    return 0.0
 
 
 @inner
