@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from time import monotonic
 from typing import ClassVar
 
 import numpy as np
@@ -11,11 +10,11 @@ from scipy.special import softmax
 from scipy.stats import rankdata
 
 from swarmfs.fitness.subsets import Floats, Indices, Masks, SubsetSpace
-from swarmfs.optimizers.base import Optimizer, Problem, Search, Step, Stopped, Training
+from swarmfs.optimizers.base import Optimizer, Problem, Search, Step, Stopped
 from swarmfs.optimizers.filters import size_grid
 from swarmfs.optimizers.growing import LONGEST
 from swarmfs.optimizers.ranking import soft_subset
-from swarmfs.optimizers.shortlist import Ranking, quick_ranking, rankings
+from swarmfs.optimizers.shortlist import Ranking, shortlist
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +50,7 @@ class RankRefine(Optimizer):
     consensus : bool
         Answer with the likeliest features. Otherwise answer with the fittest subset seen.
     effort : int, optional
-        Use no more of the budget than this.
+        Use no more of the budget than this. The selector sets it for a slow model.
     shortcuts : bool
         In a `SwarmSelector`, spend few evaluations on a slow model, and score a tall table on
         samples of its rows. Otherwise spend the whole budget, on all the rows.
@@ -76,18 +75,22 @@ class RankRefine(Optimizer):
     def search(self, problem: Problem, rng: np.random.Generator) -> Search:
         space, training = problem.space or SubsetSpace(problem.n_dims), problem.training
         budget = min(problem.budget, self.effort or problem.budget)
+        grow = self.grow and space.max_size <= min(LONGEST, space.total_size - 1)
+        population = self.population
+        if grow or self.effort:  # on a small budget, smaller generations leave room for a dozen
+            population = min(population, max(10, budget // 18))
         if training is None or len(training.y) < 3:
             strength, noise = rng.random(space.n_units), 0.0
             pool, p = np.arange(space.n_units), np.full(space.n_units, 0.5)
             answer = likeliest(p, pool, strength, space)
         else:
-            made = self.rank(problem, training, space, rng)
+            made = shortlist(self, training, space, rng, grow, problem.time_left() / 2)
             strength, size, noise = yield from vote(problem, made, space, max(budget // 3, 1))
             answer = space.strongest(strength, size)
             pool, p = starting_probabilities(strength, answer, space)
         left = budget - problem.spent - 1 if self.refine else 0
         with suppress(Stopped):
-            while (n := min(self.population, left)) > 0:
+            while (n := min(population, left)) > 0:
                 masks = problem.legal(sample(n, p, pool, space, rng))
                 fitness = yield from judge(problem, masks)
                 p, left = move_probabilities(p, masks[:, pool], fitness, noise), left - n
@@ -98,17 +101,6 @@ class RankRefine(Optimizer):
             if self.refine:
                 yield answer[None]
         return answer if self.consensus else None
-
-    def rank(
-        self, problem: Problem, training: Training, space: SubsetSpace, rng: np.random.Generator
-    ) -> list[Ranking]:
-        """The rankings that can be made in half the time that is left, or else a quick one."""
-        grow = self.grow and space.max_size <= LONGEST and space.max_size < space.total_size
-        deadline = monotonic() + problem.time_left() / 2
-        made: list[Ranking] = []
-        with suppress(TimeoutError):
-            made.extend(rankings(self, training, space, rng, grow, deadline))
-        return made or [quick_ranking(training, space, rng)]
 
 
 def judge(problem: Problem, masks: Masks) -> Step[Floats]:

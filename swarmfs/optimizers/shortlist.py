@@ -1,8 +1,10 @@
 """The ranked subsets that rank-refine chooses among: several rankings, cut at many sizes."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -53,13 +55,28 @@ class Ranking:
         return space.strongest(-self.ranks(at, space), self.sizes[at])
 
 
-def rankings(
+def shortlist(
     settings: Any,
     training: Training,
     space: SubsetSpace,
     rng: np.random.Generator,
     grow: bool,
-    deadline: float = np.inf,
+    seconds: float,
+) -> list[Ranking]:
+    """As many rankings as can be made in these seconds, or else a quick one."""
+    made: list[Ranking] = []
+    with suppress(TimeoutError):
+        made.extend(_rankings(settings, training, space, rng, grow, monotonic() + seconds))
+    return made or [quick_ranking(training, space, rng)]
+
+
+def _rankings(
+    settings: Any,
+    training: Training,
+    space: SubsetSpace,
+    rng: np.random.Generator,
+    grow: bool,
+    deadline: float,
 ) -> Iterator[Ranking]:
     """A ranking on all the rows, then up to three without some. `settings` is a `RankRefine`.
 

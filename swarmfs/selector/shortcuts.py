@@ -1,6 +1,5 @@
 """How the default search saves work on tall tables and slow models, and finds the smallest size."""
 
-from contextlib import suppress
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -13,7 +12,7 @@ from swarmfs.fitness.subsets import Floats, Indices, Masks, Splits, SubsetSpace
 from swarmfs.optimizers import Optimizer, RankRefine
 from swarmfs.optimizers.base import Training
 from swarmfs.optimizers.growing import LONGEST
-from swarmfs.optimizers.shortlist import rankings
+from swarmfs.optimizers.shortlist import shortlist
 from swarmfs.search import generator_of
 
 SCORED_ROWS = 30_000  # a taller table is searched on a sample of this many rows
@@ -70,10 +69,8 @@ def economised(
     training = plan.training
     if not isinstance(optimizer, RankRefine) or not optimizer.shortcuts or training is None:
         return optimizer, training
-    if plan.by_estimator:  # small generations, so that there are still a dozen
-        effort = optimizer.effort or n_tried(optimizer, plan, budget)
-        population = min(optimizer.population, max(10, effort // 18))
-        optimizer = replace(optimizer, effort=effort, population=population)
+    if plan.by_estimator and not optimizer.effort:
+        optimizer = replace(optimizer, effort=n_tried(optimizer, plan, budget))
     if len(training.y) > 2 * SAMPLED_ROWS:
         training = replace(training, stand_in=_on_fresh_rows(plan, monotonic() + 0.7 * seconds))
     return optimizer, training
@@ -115,13 +112,12 @@ def smallest_size(optimizer: Optimizer, plan: Any, space: SubsetSpace, seconds: 
     rng = generator_of(plan.setup.seed)
     rng.integers(2**63)
     scores = []
-    with suppress(TimeoutError):
-        for made in rankings(settings, training, space, rng, settings.grow, deadline):
-            subsets = np.array([made.subset(at, space) for at in range(len(made.sizes))])
-            sizes, masks = space.sizes(subsets), space.columns(subsets)
-            for train, test in training.splits:
-                if made.unseen is not None and np.isin(test, made.unseen).all():
-                    scores.append(_in_time(plan.scorer_on([(train, test)]), masks, deadline))
+    for made in shortlist(settings, training, space, rng, settings.grow, seconds / 3)[1:]:
+        subsets = np.array([made.subset(at, space) for at in range(len(made.sizes))])
+        sizes, masks = space.sizes(subsets), space.columns(subsets)
+        for train, test in training.splits:
+            if np.isin(test, made.unseen).all() and monotonic() < deadline:
+                scores.append(_in_time(plan.scorer_on([(train, test)]), masks, deadline))
     by_fold = pd.DataFrame(scores).dropna(axis=1, how="all").dropna()
     if by_fold.empty:
         return int(np.clip(LONGEST, space.min_size, space.max_size))

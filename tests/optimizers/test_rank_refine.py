@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -6,14 +7,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import f_classif
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import scale
 
 from swarmbook.studies.default_search import parity_table
 from swarmfs.fitness.knn import KNNScorer
 from swarmfs.fitness.subsets import SubsetSpace
-from swarmfs.optimizers import RankRefine, rank_refine, ranking, shortlist
+from swarmfs.optimizers import RankRefine, growing, rank_refine, ranking, shortlist
 from swarmfs.optimizers.base import Training
 from swarmfs.search import Control, search_subsets
 
@@ -201,3 +205,76 @@ def test_a_group_too_large_to_select_does_not_hide_its_substitutes():
     X[:, [30, 40]] += 0.6 * y[:, None]
     space = SubsetSpace(60, unit_of=np.r_[[0] * 8, 1:53], max_size=3)
     assert select(training_of(X, y), space=space).mask[[30, 40]].all()
+
+
+def capped(training, cap, **options):
+    space = SubsetSpace(training.X.shape[1], max_size=cap)
+    return np.flatnonzero(select(training, space=space, **options).mask).tolist()
+
+
+@pytest.fixture
+def copies():
+    """Three signals of falling strength, each in ten columns that are near copies."""
+    rng = np.random.default_rng(9)
+    signals = rng.normal(size=(200, 3))
+    X = rng.normal(size=(200, 300))
+    X[:, :30] = signals.repeat(10, axis=1) + 0.05 * X[:, :30]
+    return X, signals @ [1, 0.8, 0.6]
+
+
+@pytest.mark.parametrize("classify", [True, False])
+def test_a_small_cap_takes_one_copy_of_each_signal(copies, classify):
+    X, y = copies
+    training = training_of(X, y > 0 if classify else y, classify)
+    grown = growing.grown_order(ranking.ScaledRows.of(training), np.arange(300), np.zeros(300))
+    assert (grown[:3] // 10).tolist() == [0, 1, 2]
+    assert [column // 10 for column in capped(training, 3, max_evaluations=60)] == [0, 1, 2]
+
+
+def test_a_small_cap_still_finds_an_interaction():
+    table, columns = parity_table("parity", 0, n_rows=500)
+    chosen = capped(training_of(table.X.to_numpy(), table.y.to_numpy()), 5)
+    assert set(chosen) == set(columns)
+
+
+def test_the_growing_votes_are_those_of_the_whole_subset():
+    rng = np.random.default_rng(10)
+    y = np.repeat([0, 1, 2], [10, 15, 20])
+    x = scale(rng.normal(size=(45, 5)) @ rng.random((5, 5)) + y[:, None])
+    votes = growing.neighbour_vote(x, y, np.eye(45, dtype=bool)), growing.discriminant_vote(x, y)
+    near, linear = ([*map(vote.send, [None, 3, 0])][-1][:, 4] for vote in votes)
+    part = x[:, [3, 0, 4]]
+
+    distance = cdist(part, part, "sqeuclidean") + np.diag(np.full(45, np.inf))
+    shares = softmax(-distance / growing.TEMPERATURE, axis=1)
+    assert_allclose(near, (shares * (y[:, None] == y)).sum(axis=1), atol=1e-5)
+    model = LinearDiscriminantAnalysis(store_covariance=True).fit(part, y)
+    precision = np.linalg.inv(model.covariance_ + growing.SHRINKAGE * np.eye(3))
+    distance = cdist(part, model.means_, "mahalanobis", VI=precision) ** 2
+    assert_allclose(linear, softmax(np.log(model.priors_) - distance / 2, axis=1)[range(45), y])
+
+
+def test_another_cap_reuses_the_rankings_and_gets_the_same_subset(planted, monkeypatch):
+    alone = capped(replace(planted, memo={}), 4)
+    select(planted)
+    monkeypatch.delattr(shortlist, "shrinking_rankings")
+    assert capped(planted, 4) == alone
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, sparse.csc_array])
+def test_the_quick_ranking_is_by_the_f_statistic(form):
+    rng = np.random.default_rng(11)
+    X, y = rng.random((40, 30)) * (rng.random((40, 30)) < 0.5), np.arange(40) % 2
+    training = training_of(form(X), y)
+    order = shortlist.quick_ranking(training, SubsetSpace(30), rng).orders[0]
+    assert_array_equal(order, np.argsort(-f_classif(X, y)[0]))
+
+
+@pytest.mark.parametrize("ticks", [0, 30, 150, 300])
+def test_time_running_out_anywhere_in_the_ranking_leaves_a_good_subset(planted, monkeypatch, ticks):
+    clock = chain(repeat(0.0, ticks), repeat(np.inf))
+    monkeypatch.setattr(ranking, "monotonic", lambda: next(clock))
+    mask = select(planted, control=Control(max_time=1e6)).mask
+    assert next(clock) == np.inf
+    assert mask[[7, 1300]].all()
+    assert mask.sum() < 64
