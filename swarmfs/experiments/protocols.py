@@ -348,7 +348,8 @@ class Stopwatch(Listener):
     """This thread's processor time, less what numba spends compiling or loading its code."""
 
     def __init__(self) -> None:
-        self.thread, self.started, self.pauses = get_ident(), thread_time(), []
+        self.thread, self.started = get_ident(), thread_time()
+        self.pauses: list[float] = []
 
     @property
     def seconds(self) -> float:

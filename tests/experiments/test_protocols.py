@@ -150,7 +150,7 @@ def test_the_ordered_split_holds_out_the_first_rows_of_each_class():
     frame = pd.DataFrame(MinMaxScaler().fit_transform(data.X))
     held_out = pd.concat(rows.head(round(0.3 * len(rows))) for _, rows in frame.groupby(data.y))
     assert first.X_test == pytest.approx(held_out.to_numpy())
-    assert first.training.X == pytest.approx(frame.drop(held_out.index).to_numpy())
+    assert pytest.approx(frame.drop(held_out.index).to_numpy()) == first.training.X
     assert np.array_equal(first.X_test, second.X_test)
     assert not np.array_equal(first.training.splits[0][1], second.training.splits[0][1])
     with pytest.raises(ValueError, match="cannot keep groups together"):

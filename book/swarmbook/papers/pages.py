@@ -1,136 +1,119 @@
-"""What the experiment notebooks share: what is stored, marked names, tables and downloads."""
+"""What the pages on the two papers share: our figures beside theirs, and the verdicts as text."""
 
-import base64
-from collections.abc import Callable, Iterable, Mapping
-from html import escape as escape_html
-from pathlib import Path
+import html
+from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pandas as pd
-from IPython.display import display
+import seaborn as sns
 from matplotlib.figure import Figure
 
+from swarmbook.comparison.plots import MUTED
 from swarmbook.display.notebook import escape, markdown, table
-from swarmbook.display.style import show
-from swarmbook.job.files import spreadsheet_csv
-from swarmbook.papers.reported import OTHER_COPIES, STAND_INS
-from swarmbook.papers.results import Results
+from swarmbook.display.style import GREEN, GREY, INK, ORANGE, PANEL, VERMILION, colour, figure
+from swarmbook.papers.reported import RIVALS, SWARMS, titled
+from swarmbook.papers.verdicts import CALIBRATED, VERDICTS, Claim, Topic
 
-NO_RUNS = "*The runs for this part are not stored.*"
-
-
-def marked(frame: pd.DataFrame) -> pd.DataFrame:
-    """Under Xie's protocol, say in each data set's name how it differs from the paper's."""
-    marks = dict.fromkeys(STAND_INS, "stand-in") | dict.fromkeys(OTHER_COPIES, "other copy")
-    frame = frame.reset_index() if "dataset" in frame.index.names else frame
-    names = {name: f"{name} ({mark})" for name, mark in marks.items()}
-    return frame.assign(dataset=frame["dataset"].replace(names))
+_SIGNS = dict(zip([*VERDICTS, *CALIBRATED], "●◐○■◧□", strict=True))
+_COLOURS = dict(zip(VERDICTS, (GREEN, ORANGE, VERMILION), strict=True))
 
 
-def by_set(frame: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
-    """Each data set's name and rows, for `show_panels`."""
-    return frame.groupby("dataset", sort=False)
+def is_whole(*conditions: bool) -> bool:
+    """Whether a page has the book's own runs, all of them. If not, say what it leaves out."""
+    if all(conditions):
+        return True
+    markdown(
+        "*These are not the book's runs, or not all of them. So this page shows their results "
+        "alone, without the paper's figures or our conclusions.*"
+    )
+    return False
 
 
-def coverage(results: Results) -> None:
-    """Say which cells of the grid are not whole. Nothing on a page uses such a cell."""
-    cells = results.cells
-    lacking = cells[~cells["whole"]]
-    if lacking.empty:
-        markdown(f"All {len(cells):,} cells of this grid are stored: {len(results.rows):,} runs.")
-        return
-    gaps: dict[str, list[str]] = {}
-    for (protocol, dataset), gone in lacking.groupby(["protocol", "dataset"], sort=False):
-        size = ((cells["protocol"] == protocol) & (cells["dataset"] == dataset)).sum()
-        methods = ", ".join(gone["method"]) if len(gone) <= 6 else f"{len(gone)} of {size} methods"
-        methods = "every method" if len(gone) == size else methods
-        where = f"{methods} ({protocol})" if cells["protocol"].nunique() > 1 else methods
-        name = marked(gone)["dataset"].iloc[0] if protocol.startswith("xie") else dataset
-        gaps.setdefault(where, []).append(name)
+def written(values: pd.DataFrame, form: str) -> pd.DataFrame:
+    """Numbers as text. The form "p" is for p-values, and "g" gives three digits."""
+
+    def write(value: float) -> str:
+        if form == "p":
+            return "< 0.001" if value < 0.001 else f"{value:.3f}"
+        if form == "g":
+            return f"{float(f'{value:.3g}'):,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+        return format(value, form)
+
+    return values.map(write, "ignore").astype(object)
+
+
+def beside(ours: pd.DataFrame, papers: pd.DataFrame, form: str) -> pd.DataFrame:
+    """Each of our figures, with the paper's in brackets if it has one."""
+    brackets = " (" + written(papers.reindex_like(ours), form) + ")"
+    return written(ours, form) + brackets.fillna("")
+
+
+def folded(title: str, tables: Mapping[str, pd.DataFrame]) -> str:
+    """Markdown for tables of text, each under its caption, that open with a click on the title."""
+    parts = (
+        f"**{caption}**\n\n{table(text.rename(escape).rename(columns=escape))}"
+        for caption, text in tables.items()
+    )
+    return "\n\n".join([f"<details><summary>{html.escape(title)}</summary>", *parts, "</details>"])
+
+
+def lead_plot(means: pd.DataFrame, title: str, limits: tuple[float, float]) -> Figure:
+    """A dot per method and set, measured from the rivals' mean. The swarms have colour."""
+    points = titled(100 * means.sub(means[RIVALS].mean(axis=1), axis=0))
+    fig, ax = figure((PANEL[0], 3.9))
+    sns.stripplot(points[RIVALS].T, orient="y", palette=[MUTED] * len(points), jitter=0, ax=ax)
+    ax.plot([], "o", color=MUTED, markersize=5, label="rivals")
+    for name, marker, offset in zip(SWARMS, "os", (-0.17, 0.17), strict=True):
+        y = np.arange(len(points)) + offset
+        ax.plot(points[name], y, marker, color=colour(name), label=name.upper(), zorder=4)
+    ax.set_ylim(len(points) - 0.4, -0.6)
+    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.set(title=title, xlim=limits, xlabel="points above the rivals' mean", ylabel="")
+    fig.legend(loc="outside lower center", ncols=3)
+    return fig
+
+
+def sign(verdict: str) -> str:
+    """A verdict's mark, in its colour."""
+    return f'<span style="color:{_COLOURS.get(verdict, GREY)}">{_SIGNS.get(verdict, "–")}</span>'
+
+
+def changes(verdicts: Iterable[str]) -> bool:
+    """Whether one claim's verdicts differ in grade, calibrated or not."""
+    return len({[*_SIGNS].index(each) % len(VERDICTS) for each in verdicts if each in _SIGNS}) > 1
+
+
+def report(topic: Topic, found: pd.DataFrame, paper: str) -> str:
+    """Markdown for a topic's verdicts: a table of them, then each claim under its own anchor."""
+    parts = [f"### {topic.title}", topic.limits]
+    judged = found.dropna(subset="agreement")
+    if len(judged):
+        links = f'<a href="#{paper}-' + judged["claim"] + '">' + judged["claim"] + "</a>. "
+        marks = judged["verdict"].map(sign) + "&nbsp;" + judged["agreement"].map("{:z.2f}".format)
+        cells = judged.assign(claim=links + judged["text"], mark=marks)
+        cells = cells.pivot_table("mark", "claim", "reading", "first", sort=False)
+        parts.append(table(cells))
+    for claim in topic.claims:
+        parts.append(_account(claim, found[found["claim"] == claim.number], paper))
+    return "\n\n".join(parts)
+
+
+def _account(claim: Claim, found: pd.DataFrame, paper: str) -> str:
+    source = f"[{claim.evidence.source}]({claim.evidence.link})"
     lines = [
-        f"> - {escape(methods)} on {escape(', '.join(sets))}" for methods, sets in gaps.items()
+        f'<span id="{paper}-{claim.number}"></span>**{claim.number}. {claim.text}** ({source})',
+        "",
     ]
-    if failed := lacking["failed"].sum():
-        lines += [">", f"> {failed} runs failed: {escape(lacking['error'].dropna().iloc[0])}"]
-    start = (
-        f"> **{len(lacking):,} of this grid's {len(cells):,} cells are not stored yet.** "
-        "A cell is all the runs of one method on one data set. This page leaves out:"
-    )
-    markdown("\n".join([start, ">", *lines]))
-
-
-def download(frame: pd.DataFrame, name: str, folder: Path | None = None) -> None:
-    """Offer a table as ``<name>.csv``. With a folder, write it there too."""
-    if frame.empty:
-        return
-    frame = frame.reset_index() if any(frame.index.names) else frame
-    floats = frame.select_dtypes("floating")
-    content = spreadsheet_csv(frame.assign(**floats.map(lambda value: float(f"{value:.6g}"))))
-    save(content, f"{name}.csv", folder)
-
-
-def save(content: bytes, name: str, folder: Path | None = None) -> None:
-    """Show a link that downloads these bytes. With a folder, write them there too."""
-    if folder is not None:
-        (folder / name).write_bytes(content)
-    address = f"data:text/plain;base64,{base64.b64encode(content).decode()}"
-    shown = escape_html(name)
-    link = f'<a download="{shown}" href="{address}">Download {shown}</a>'
-    box = f'<div class="panels" style="justify-content:start">{link}</div>'
-    display({"text/html": box, "text/plain": name}, raw=True)
-
-
-def show_table(
-    frame: pd.DataFrame,
-    name: str,
-    formats: str | Mapping[str, str] = ".3f",
-    folder: Path | None = None,
-) -> None:
-    """Display a table with its download, or say that its runs are missing."""
-    if frame.empty:
-        markdown(NO_RUNS)
-        return
-    frame = frame.reset_index() if any(frame.index.names) else frame
-    safe = frame.apply(
-        lambda cells: cells.map(escape, "ignore") if cells.dtype.kind == "O" else cells
-    )
-    if not isinstance(formats, str):
-        formats = {escape(column): form for column, form in formats.items()}
-    markdown(table(safe.rename(columns=escape), formats))
-    download(frame, name, folder)
-
-
-def show_panels(
-    parts: Iterable[tuple[str, pd.DataFrame]], plot: Callable[[pd.DataFrame, str], Figure], alt: str
-) -> None:
-    """Display `plot(table, title)` for each titled table that is not empty."""
-    drawn = {title: plot(part, title) for title, part in parts if not part.empty}
-    if drawn:
-        show(*drawn.values(), alt=[f"{title}: {alt}" for title in drawn])
-    else:
-        markdown(NO_RUNS)
-
-
-def wins_and_losses(tests: pd.DataFrame, by: str) -> pd.DataFrame:
-    """Count `tests_within_sets` as "won / lost": by the mean, and by each test at p < 0.05."""
-    found = {
-        "by the mean": True,
-        "rank sum": tests["p"] < 0.05,
-        "after Holm": tests["p_holm"] < 0.05,
-        "Nadeau–Bengio": tests["p_paired"] < 0.05,
-    }
-    counts = pd.DataFrame({"tests": tests.groupby(by, sort=False).size()})
-    for name, passes in found.items():
-        won, lost = (
-            (passes & side).groupby(tests[by]).sum().astype(str)
-            for side in (tests["gain"] > 0, tests["gain"] < 0)
-        )
-        counts[name] = won + " / " + lost
-    if tests["p_paired"].isna().all():  # runs on one split have no such test
-        del counts["Nadeau–Bengio"]
-    return counts
-
-
-def latex(frame: pd.DataFrame, caption: str, precision: int = 3) -> str:
-    """A booktabs table, with every name escaped."""
-    style = frame.reset_index().style.hide().format(precision=precision, na_rep="", escape="latex")
-    return style.format_index(escape="latex", axis=1).to_latex(hrules=True, caption=caption)
+    for _, same in found.groupby(["verdict", "held", "cases"], sort=False, dropna=False):
+        row, readings = same.iloc[0], "; ".join(same["reading"].dropna())
+        line = f"- {sign(row.verdict)} **{row.verdict.capitalize()}**"
+        line += f" ({readings}). " if readings else ". "
+        if pd.notna(row.agreement):
+            line += (
+                f"{row.held:.0f} of {row.cases:.0f} cases hold, {row.held / row.cases:.0%} against "
+                f"the paper's {row.paper:.0%}: agreement {row.agreement:z.2f}."
+            )
+        lines.append(line)
+    warning = "**This verdict changes with the reading.** " * changes(found["verdict"])
+    counted = f"The cases: {claim.counted}. Chance gives {100 * claim.chance:.3g}%. "
+    return "\n".join([*lines, "", warning + counted * bool(claim.counted) + claim.note])

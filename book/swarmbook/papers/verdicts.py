@@ -1,112 +1,111 @@
-"""How a claim is judged. One rule serves every claim, and it was fixed before any run was seen.
+"""How a claim is judged. One rule serves every claim.
 
 A claim is split into cases that hold or fail, such as one per data set and rival. We count the
-share of cases that hold in our runs, and the share that hold in the paper's own tables. `chance`
+share of cases that hold in our runs, and the share that hold in the paper's own table. `chance`
 is the share expected if all methods were alike. Then
 
     agreement = (our share − chance) / (the paper's share − chance).
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarmbook.papers.reported import load_reported
-from swarmbook.papers.results import Results
-
 REPRODUCED, PARTLY = 0.8, 1 / 3  # the least agreement for each verdict
-Experiments = Mapping[str, Results]
+VERDICTS = ("reproduced", "partly reproduced", "not reproduced")
+CALIBRATED = ("calibrated: agrees", "calibrated: agrees in part", "calibrated: disagrees")
+NOT_TESTABLE, NO_RUNS = "not testable", "runs missing"
 
 
-def verdict(share: float, paper_share: float, chance: float) -> str:
+def verdict(agreement: float, calibrated: bool = False) -> str:
     """The rule.
 
     Examples
     --------
-    >>> [verdict(share, paper_share=1, chance=0.5) for share in (0.9, 0.7, 0.6)]
+    >>> [verdict(agreement) for agreement in (0.8, 0.4, 0.2)]
     ['reproduced', 'partly reproduced', 'not reproduced']
     """
-    agreement = round((share - chance) / (paper_share - chance), 9)
-    if agreement >= REPRODUCED:
-        return "reproduced"
-    return "partly reproduced" if agreement >= round(PARTLY, 9) else "not reproduced"
-
-
-class Gathered(NamedTuple):
-    """Our table over the data sets that are whole, if any; their number; and the cells missing."""
-
-    table: pd.DataFrame | None
-    sets: int
-    missing: int
+    shortfalls = sum(round(agreement - least, 9) < 0 for least in (REPRODUCED, PARTLY))
+    return (CALIBRATED if calibrated else VERDICTS)[shortfalls]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The runs that a claim rests on, our table from them, and the paper's table, if printed."""
+    """A table from our runs, the paper's in the same form if it prints one, and where both are."""
 
-    runs: Callable[[Experiments], Results]
-    table: Callable[[Results], pd.DataFrame]
-    printed: str | None = None
-
-    def gather(self, experiments: Experiments) -> Gathered:
-        results = self.runs(experiments)
-        whole = results.complete()
-        table = None if whole.rows.empty else self.table(whole)
-        return Gathered(table, whole.rows["dataset"].nunique(), (~results.cells["whole"]).sum())
+    source: str
+    link: str
+    ours: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame
+    printed: Callable[[], pd.DataFrame] | None = None
 
 
 @dataclass(frozen=True)
 class Claim:
     """A paper's claim in our words, and how it is tested.
 
-    `cases` turns a table, ours or the paper's, into booleans; `case` says what one of them means.
-    A claim without `evidence` is not testable, and `limits` says why. A `calibrated` claim rests
-    on a table that guided one of our readings, so agreeing with it is no reproduction.
+    `cases` turns a table, ours or the paper's, into booleans, and `counted` says what they are.
+    A claim without `cases` is not testable, and `note` says why. `calibrated` names the readings
+    that were chosen with this very result in view, so that agreeing with it reproduces nothing.
+    `only` names the readings that have runs for it, if not all do.
     """
 
-    source: str
+    number: str
     text: str
-    limits: str
-    case: str = ""
-    evidence: Evidence | None = None
-    cases: Callable[[pd.DataFrame], Any] = np.asarray
+    evidence: Evidence
+    counted: str = ""
+    cases: Callable[[pd.DataFrame], Any] | None = None
+    _: KW_ONLY
     chance: float = 0.5
-    calibrated: bool = False
+    note: str = ""
+    calibrated: Collection[str] = ()
+    only: Collection[str] = ()
 
-    def paper_cases(self) -> np.ndarray:
-        """Where the paper prints no table, it claims every case."""
-        if self.evidence is None or self.evidence.printed is None:
-            return np.ones(1, bool)
-        return np.ravel(self.cases(load_reported(self.evidence.printed)))
-
-    def judge(self, gathered: Gathered) -> dict[str, Any]:
-        """The verdict and its counts. With cells missing, `so_far` is what the rest would give."""
-        table, sets, missing = gathered
-        paper_share = self.paper_cases().mean()
-        found = {"verdict": "runs missing", "missing": missing, "paper_share": paper_share}
-        if table is None:
-            return found
-        ours = np.ravel(self.cases(table.copy()))
-        outcome = verdict(ours.mean(), paper_share, self.chance)
-        if self.calibrated and outcome != "not reproduced":
-            outcome = "calibrated" if outcome == "reproduced" else "calibrated, in part"
-        counts = {"held": ours.sum(), "cases": len(ours), "sets": sets}
-        return found | counts | {"so_far" if missing else "verdict": outcome}
+    def judge(self, table: pd.DataFrame, reading: str) -> dict[str, Any]:
+        """The verdict on our table, and the values that decide it."""
+        assert self.cases is not None
+        ours, paper = np.ravel(self.cases(table)), 1.0  # with no table, a paper claims every case
+        if not len(ours):
+            return {"verdict": NO_RUNS}
+        if self.evidence.printed:
+            printed = self.evidence.printed()
+            if printed.index.name == "dataset":
+                printed = printed.loc[table.index]
+            paper = np.ravel(self.cases(printed)).mean()
+        agreement = (ours.mean() - self.chance) / (paper - self.chance)
+        found = {"held": ours.sum(), "cases": len(ours), "paper": paper, "agreement": agreement}
+        return {"verdict": verdict(agreement, reading in self.calibrated), **found}
 
 
-def judge_all(claims: list[Claim], experiments: Experiments) -> pd.DataFrame:
-    """One row per claim."""
-    gather = cache(lambda evidence: evidence.gather(experiments))
-    wording = ("source", "text", "case", "chance", "limits")
-    rows = [
-        {key: getattr(claim, key) for key in wording}
-        | (claim.judge(gather(claim.evidence)) if claim.evidence else {"verdict": "not testable"})
-        for claim in claims
-    ]
-    found = ["verdict", "so_far", "held", "cases", "paper_share", "sets", "missing"]
-    counts = dict.fromkeys(["held", "cases", "sets", "missing"], "Int64")
-    return pd.DataFrame(rows, columns=[*wording, *found]).astype(counts)
+@dataclass(frozen=True)
+class Topic:
+    """Claims that rest on the same runs, and so share their limits.
+
+    `readings` takes the runs of `experiments`, and returns those of each reading by its name.
+    """
+
+    title: str
+    limits: str
+    claims: Sequence[Claim]
+    experiments: Sequence[str] = ()
+    readings: Callable[..., Mapping[str, pd.DataFrame]] = dict
+
+    def judge(self, runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        """A row per claim and reading. `runs` has the experiments that are whole, by name."""
+        whole = all(name in runs for name in self.experiments)
+        readings = self.readings(*(runs[name] for name in self.experiments)) if whole else {}
+        tables: dict[tuple[Evidence, str], pd.DataFrame] = {}
+        rows = []
+        for claim in self.claims:
+            labels = {"claim": claim.number, "text": claim.text}
+            if claim.cases is None or not whole:
+                rows.append(labels | {"verdict": NO_RUNS if claim.cases else NOT_TESTABLE})
+                continue
+            for name in claim.only or readings:
+                if (key := (claim.evidence, name)) not in tables:
+                    tables[key] = claim.evidence.ours(readings[name])
+                rows.append(labels | {"reading": name} | claim.judge(tables[key], name))
+        found = ["reading", "verdict", "held", "cases", "paper", "agreement"]
+        return pd.DataFrame(rows, columns=[*labels, *found])

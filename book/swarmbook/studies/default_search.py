@@ -13,14 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from swarmbook.comparison.yardsticks import ALL_FEATURES, FILTER
-from swarmbook.papers import settings
-from swarmbook.papers.grids import OURS
 from swarmbook.studies import rivals
 from swarmfs.datasets import Table, read_table
 from swarmfs.experiments.protocols import Row, Split, Xie
 from swarmfs.experiments.tasks import Grid, Method
 from swarmfs.fitness.subsets import Masks
-from swarmfs.optimizers import RankRefine
+from swarmfs.optimizers import DE, RankRefine
 
 RUNS = 30
 PROTOCOL = Xie(fitness="score_then_size")
@@ -45,7 +43,8 @@ ABLATION_SETS = ["alon", "golub", "tox171", "micromass", "ionosphere", "musk1", 
 PARITIES = {"xor": (2, 2000), "parity": (3, 100)}  # columns that matter, and all columns
 MADE_UP = ("parity", "diffuse")  # ablation sets for what no real one above has
 
-PSOVA2 = Method("psova2", settings.XIE["psova2"], fitness="xie")  # as published
+PSOVA2 = Method("psova2", fitness="xie")  # as published
+OURS = Method("rank-refine", fitness="score_then_size")
 WIDE_RIVALS = [
     Method("filter", rivals.nested_anova, "nested"),
     Method("relieff", rivals.relieff),
@@ -55,8 +54,8 @@ WIDE_RIVALS = [
     Method("sfe-pso", fitness="score"),
 ]
 NARROW_RIVALS = [
-    Method("de", settings.BAJER["de"]),
-    Method("mu-plus-lambda", settings.BAJER["mu-plus-lambda"]),
+    Method("de", DE(population=50)),
+    Method("mu-plus-lambda"),
     Method("forward", rivals.forward),
 ]
 SWITCHES = [

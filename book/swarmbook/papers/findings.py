@@ -1,0 +1,150 @@
+"""What the reruns found, in the words and figures that the front page and the chapters share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from swarmbook.comparison.statistics import ranks
+from swarmbook.comparison.tables import means_of
+from swarmbook.papers import claims_bajer
+from swarmbook.papers.reported import RIVALS, SEVEN, SWARMS, TEN, TUNED, printed, titled
+from swarmbook.papers.tables import among, bajer_summary, bajer_tests, lead
+from swarmbook.runs import with_method
+from swarmfs.experiments.store import RESULTS, RUN, Store, load_results
+
+EXPERIMENTS = [
+    *("xie2021", "xie2021_ordered", "xie2021_ablation", "xie2021_functions"),
+    *("bajer2020", "bajer2020_readings"),
+]
+
+
+def whole_experiments(folder: str | Path | None = None) -> dict[str, pd.DataFrame]:
+    """The book's runs on the two papers, or those experiments of which `folder` has every run."""
+    found = {}
+    for name in EXPERIMENTS:
+        rows = book = Store(name, RESULTS).read()
+        if folder is not None:
+            same = [*RUN, "seed", "data", "n_evaluations"]
+            rows = Store(name, Path(folder).expanduser()).read()
+            rows = book[same].merge(rows) if "n_evaluations" in rows else rows[:0]
+        if len(rows) == len(book) > 0:
+            found[name] = with_method(rows)
+    return found
+
+
+def in_words(names: Iterable[str]) -> str:
+    """A list as a sentence has it.
+
+    Examples
+    --------
+    >>> in_words(["a", "b", "c"]), in_words(["a"]), in_words([])
+    ('a, b and c', 'a', 'no set')
+    """
+    *most, last = [*names] or ["no set"]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def flattery(random: pd.DataFrame) -> str:
+    """What PSOVA2 gains over all features, by its own score and on held-out rows."""
+    means = (100 * means_of(random, m).loc[TEN].mean() for m in ("search_score", "test_accuracy"))
+    own, real = (each["psova2"] - each["all features"] for each in means)
+    assert own > 2 * real > 0
+    return (
+        "**A search flatters itself.** On ten data sets, PSOVA2's subsets beat using all features "
+        f"by {own:.1f} percentage points of accuracy on the rows that the search saw, and by "
+        f"{real:.1f} on rows that were held out."
+    )
+
+
+def xie_lead(random: pd.DataFrame, ordered: pd.DataFrame) -> str:
+    """How far the two swarms are ahead of their rivals, in the paper and under both protocols."""
+    paper, said, near = printed("xie2021_table4"), [], set()
+    assert paper.idxmax(axis=1).isin(SWARMS).all()
+    for rows in random, ordered:
+        means = means_of(rows, "test_accuracy").filter(TEN, axis=0)[RIVALS + SWARMS]
+        ours, theirs = lead(means), lead(paper.loc[means.index])
+        assert ours.mean() < theirs.mean() / 2
+        first = (ranks(means)[SWARMS].min(axis=1) == 1).sum()
+        fewer = f" (the paper has {theirs.mean():.1f} on the same sets)" * (len(means) < len(paper))
+        said.append(
+            f"{ours.mean():z.1f} points{fewer}, and one is first on {first} of {len(means)} sets"
+        )
+        near |= {*ours.index[ours >= theirs / 2]}
+    return (
+        "**The lead of Xie's two swarms is much smaller in our runs.** In the paper they are "
+        f"{lead(paper).mean():.1f} points more accurate than their 15 rivals, on average over the "
+        "ten sets that we ran, and one of the two is always first. With random splits their lead "
+        f"is {said[0]}. With one fixed split, as the paper's tables suggest, it is {said[1]}. "
+        "Under one split or the other, at least half of the printed lead appears on "
+        f"{in_words(titled(paper[paper.index.isin(near)]).index)}."
+    )
+
+
+def xie_split(random: pd.DataFrame, ordered: pd.DataFrame) -> str:
+    """How near the rivals come to their printed accuracies under each protocol."""
+    paper, sets = printed("xie2021_table4")[RIVALS], ordered["dataset"].unique()
+    by_random, by_order = (
+        100 * (means_of(rows, "test_accuracy")[RIVALS] - paper).loc[sets].abs().mean(axis=None)
+        for rows in (random, ordered)
+    )
+    assert by_order < by_random
+    return (
+        "**The split explains much of the difference in the rivals' accuracies.** With random "
+        f"splits ours are {by_random:.1f} points from the printed ones, on average. Holding out "
+        "the first rows of each class, a split that we inferred from those figures, leaves "
+        f"{by_order:.1f}."
+    )
+
+
+def xie_functions(functions: pd.DataFrame) -> str:
+    """How the full swarms fare against PSO in our reading of Table 11."""
+    means = means_of(functions[functions["protocol"] == "centred"], "value")
+    first, second = means[SWARMS].lt(means["pso"], axis=0).sum()
+    assert min(first, second) > 2 * len(means) / 3
+    return (
+        f"**On test functions both swarms do beat plain PSO:** PSOVA1 on {first} of {len(means)} "
+        f"functions, and PSOVA2 on {second}. We set up that test with the paper's table in view."
+    )
+
+
+def bajer_order(main: pd.DataFrame, others: pd.DataFrame | None = None) -> str:
+    """Who comes first in Bajer's comparison. With `others`, under every reading."""
+    readings = [main] if others is None else claims_bajer.readings(main, others).values()
+    assert all(bajer_summary(rows, SEVEN)["rank"].idxmin() == "de" for rows in readings)
+    assert bajer_summary(main, TUNED)["rank"].rank()["mu-plus-lambda"] == 3
+    duel = bajer_tests(main, TUNED).set_index(["optimizer", "against"]).loc["de", "mu-plus-lambda"]
+    assert duel["mark"] == "better"
+    f1 = 100 * means_of(main, "test_f1").mean()
+    return (
+        "**Bajer's main result holds: differential evolution (DE) comes first** of seven methods"
+        f"{'' if others is None else ', under every reading that we tried'}. Its F1 score is "
+        f"{f1['de'] - f1['all features']:.1f} points above that of using all features. The paper's "
+        f"second choice, a genetic algorithm, comes third, and DE beats it (p = {duel['p']:.3f})."
+    )
+
+
+def default_search(unseen: list[str]) -> str:
+    """The default search against PSOVA2 and the filter, on sets that it was not designed on."""
+    rows = among(with_method(load_results("default_search")), dataset=unseen, protocol=["xie"])
+    error = 1 - means_of(rows, "test_accuracy")[["rank-refine", "psova2", "filter"]].dropna()
+    ours, swarm, ranking = 100 * error.mean()
+    assert ours < swarm
+    return (
+        "**Ranking the features before searching works better.** On "
+        f"{len(error)} tables that played no part in its design, our default search, rank-refine, "
+        f"gets {ours:.1f}% of held-out rows wrong. PSOVA2 gets {swarm:.1f}% wrong, and the filter "
+        f"{ranking:.1f}%."
+    )
+
+
+def headlines(runs: dict[str, pd.DataFrame] | None = None) -> dict[str, str]:
+    """The findings as paragraphs of Markdown, by default from the book's runs."""
+    runs = runs or whole_experiments()
+    return {
+        "flattery": flattery(runs["xie2021"]),
+        "lead": xie_lead(runs["xie2021"], runs["xie2021_ordered"]),
+        "split": xie_split(runs["xie2021"], runs["xie2021_ordered"]),
+        "functions": xie_functions(runs["xie2021_functions"]),
+        "bajer": bajer_order(runs["bajer2020"], runs["bajer2020_readings"]),
+    }
