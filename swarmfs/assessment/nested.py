@@ -69,7 +69,7 @@ def assess(
         kind is used at both levels.
     sizes : list of int, optional
         Values of ``max_features`` to assess as well, for `by_size`. In each fold they share the
-        selector's ranking and one more budget of evaluations.
+        selector's ranking, and half as many evaluations as it made.
     rivals : dict, optional
         More methods, by name: estimators, pipelines or other selectors. With ``prepare=True``,
         one that names no columns gets the prepared table. ``{"lasso": None}`` leaves out that

@@ -99,12 +99,18 @@ class OuterFold:
             outcome = self._yardstick(name) if isinstance(rival, str) else self._rival(rival)
             if outcome is not None:
                 methods[name] = outcome
-        budget = max(selector.n_evaluations_ // max(len(contest.sizes), 1), 1)
-        capped = clone(selector).set_params(size="best", max_evaluations=budget)
-        sizes = {size: self._search(capped.set_params(max_features=size)) for size in contest.sizes}
+        sizes = {size: self._capped(size) for size in contest.sizes}
         guesses = guess_scores(self.setup, self.train, contest.scoring, self.score, *own)
         rows = pd.DataFrame({"row": self.test, "y": _cells(self.setup.y[self.test])})
         return FoldResult(methods, sizes, guesses, rows.join(predictions_of(*own)))
+
+    def _capped(self, size: int) -> Outcome:
+        spent = self.selector.n_evaluations_
+        budget = max(spent // (2 * len(self.contest.sizes)), min(spent, 30))
+        settings = {"size": "best", "max_features": size, "max_evaluations": budget}
+        mask = clone(self.selector).set_params(**settings).fit_plan(self.plan).support_
+        score = self.score(self.plan.refit(mask), take(self.X_test, columns=mask))
+        return Outcome([*{self.labels[j] for j in np.flatnonzero(mask)}], score)
 
     def _yardstick(self, name: str) -> Outcome | None:
         selector = self.selector

@@ -120,7 +120,7 @@ def test_rivals_meet_the_same_folds_and_count_the_columns_that_they_use():
 
 def test_sizes_share_one_plan_and_equal_an_assessment_at_that_cap(monkeypatch):
     X, y = planted(shift=1)
-    capped = assess(quick(max_features=3, max_evaluations=20), X, y, cv=3, rivals=ALONE)
+    capped = assess(quick(max_features=3, max_evaluations=30), X, y, cv=3, rivals=ALONE)
     plans, make = [], Plan.__init__
     monkeypatch.setattr(Plan, "__init__", lambda *parts: plans.append(make(*parts)))
     result = assess(quick(max_evaluations=40), X, y, cv=3, sizes=[3, 1])
