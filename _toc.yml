@@ -6,6 +6,7 @@ parts:
       - file: notebooks/tour
       - file: book/guide/own_table
       - file: notebooks/select_features
+      - file: notebooks/apply_panel
       - file: book/guide/reading_files
       - file: notebooks/selector
   - caption: Foundations
@@ -41,7 +42,6 @@ parts:
       - file: notebooks/experiments/xie2021_functions
       - file: notebooks/experiments/bajer2020
       - file: notebooks/experiments/crossover
-      - file: notebooks/experiments/encoding
       - file: notebooks/experiments/sensitivity
       - file: notebooks/experiments/verdicts
       - file: notebooks/experiments/compare_your_optimizer
