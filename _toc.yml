@@ -54,6 +54,10 @@ parts:
     chapters:
       - file: book/reference/api
       - file: notebooks/datasets
+        sections:
+          - file: data/README
+          - file: data/results/README
+          - file: data/reported/README
       - file: book/reference/readings
       - file: book/reference/notation
       - file: book/reference/batch

@@ -105,7 +105,7 @@ def load_results(experiment: str, folder: str | Path = RESULTS) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row per run. The project's ``data/results/README.md`` lists the columns.
+        A row per run. The book's page "Stored runs" lists the columns.
 
     Examples
     --------
