@@ -18,6 +18,7 @@ from swarmfs.fitness.subsets import Floats, Indices
 
 COLUMNS = 128  # copies are close in any sample of the columns
 CELLS = 2_000_000  # a taller table gives a smaller sample
+SCREENED_ROWS = 8_000  # the other rows are measured only if these show clumps
 SUMS = 4  # each column of a sparse table is added to this many of them
 LARGEST_CLUMP = 40
 # A table is clumped if such a share of its rows is in clumps of such a chance. Real tables of
@@ -33,19 +34,20 @@ def find_copies(values: Any, classes: NDArray | None, *, near: bool = True) -> I
     points, summed = _sketch(values)
     rows = np.arange(len(points))
     kinds = np.zeros_like(rows) if classes is None else pd.factorize(classes)[0]
-    same = pd.factorize(np.array([row.tobytes() for row in points], object))[0]
+    weights = np.random.default_rng(0).integers(2**63, size=points.shape[1], dtype=np.uint64)
+    same = pd.factorize(pd.util.hash_array(points.ravel()).reshape(points.shape) @ (weights | 1))[0]
     first = np.unique(same, return_index=True)[1]
     if len(first) < 10:
         return None
-    ranks = pd.DataFrame(points[first]).rank(pct=True).fillna(0.5).to_numpy()
-    distinct = points[first] if summed else ranks
+    scaled = np.asarray if summed else _ranks
     # Most of a class is no clump: no fold could both hold it out and learn the class.
     most = 0.6 * np.bincount(kinds)[kinds]
     near &= not summed or (points != 0).mean() > 0.2  # nearly empty rows are all alike
-    if near and _is_clumped(distinct, most[first]):
-        leader = first[_leaders(distinct)][same]
+    screened = first[_corner(points[first])]
+    if near and _is_clumped(scaled(points[screened]), most[screened]):
+        leader = first[_leaders(scaled(points[first]))][same]
     elif len(first) < len(rows):  # rows of coarse values match by chance
-        rare = _log_chance(ranks) / (SUMS if summed else 1) < -2.5 * np.log(len(first))
+        rare = _log_chance(points[first]) < -2.5 * np.log(len(first)) * (SUMS if summed else 1)
         leader = np.where(rare[same], first[same], rows)
     else:
         return None
@@ -64,25 +66,40 @@ def _sketch(values: Any) -> tuple[Floats, bool]:
     some = np.ascontiguousarray(some.toarray() if issparse(some) else some, float)
     if n <= COLUMNS or (some == 0).mean() < 0.8:
         # Ranks would magnify a little noise on whole numbers. Adding zero drops the sign of zero.
-        whole = np.isclose(some, some.round(), 0, 0.05).all(axis=0) & (np.abs(some) > 0.5).any(0)
-        return np.where(whole, some.round(), some) + 0.0, False
+        whole = np.isclose(some[:500], some[:500].round(), 0, 0.05).all(axis=0)
+        whole &= (np.abs(some[:500]) > 0.5).any(axis=0)
+        some[:, whole] = some[:, whole].round()
+        return some + 0.0, False
     places = np.arange(n).repeat(SUMS), rng.integers(COLUMNS, size=n * SUMS)
     sums = values @ coo_array((rng.choice([-1.0, 1.0], n * SUMS), places), (n, COLUMNS)).tocsr()
     return np.nan_to_num(sums.toarray() if issparse(sums) else sums, posinf=0, neginf=0), True
 
 
-def _log_chance(ranks: Floats) -> Floats:
+def _ranks(points: Floats) -> Floats:
+    return pd.DataFrame(points).rank(pct=True).fillna(0.5).to_numpy()
+
+
+def _corner(points: Floats) -> Indices:
+    """Those at one end of a tall cloud of rows: unlike a random sample's, their mates come too."""
+    if len(points) <= SCREENED_ROWS:
+        return np.arange(len(points))
+    spread = np.nan_to_num(points[:: len(points) // 1000], posinf=0, neginf=0).std(axis=0)
+    along = np.where(np.isfinite(points), points, 0) @ (1 / np.where(spread, spread, 1))
+    return np.argpartition(along, SCREENED_ROWS)[:SCREENED_ROWS]
+
+
+def _log_chance(points: Floats) -> Floats:
     """How likely a new row is to equal each of these distinct rows, if columns are independent."""
-    n = len(ranks)
+    n, ranks = len(points), _ranks(points)
     cells = (2 * n * ranks).round().astype(int) + (2 * n + 1) * np.arange(ranks.shape[1])
     shares = (np.bincount(cells.ravel())[cells] - 0.9) / (n - 0.9)  # of the other rows, never 0
     return np.log(shares).sum(axis=1)
 
 
-def _is_clumped(points: Floats, most: Floats) -> bool:
+def _is_clumped(points: Floats, most: NDArray) -> bool:
     """Whether many of a sample of rows are in clumps, and not only since values are coarse."""
     rng, n = np.random.default_rng(0), len(points)
-    some = rng.permutation(n)[: np.clip(min(n // 4, 5 * CELLS // n), 100, 400)]
+    some = rng.permutation(n)[: np.clip(n // 4, 100, 400)]
 
     def shares(points: Floats) -> Floats:
         chance, size = _clumps(points, some)[:2]

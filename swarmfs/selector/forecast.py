@@ -20,7 +20,7 @@ def forecast(selector: Any, plan: Plan, searches: int = 1) -> str | None:
     Of several searches, every second one is taken to be the random search that `assess` makes.
     """
     optimizer, space = as_optimizer(selector.optimizer), plan.space_of(selector)
-    tried = n_tried(optimizer, plan, selector.max_evaluations)
+    tried: float = n_tried(optimizer, plan, selector.max_evaluations)
     workers = min(effective_n_jobs(selector.n_jobs), cpu_count())
     size = min(space.max_size, 0.4 * space.total_size)  # as a random position selects
     own = other = tried * (each := _seconds_to_score(plan, space, size))

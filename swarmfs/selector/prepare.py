@@ -133,7 +133,7 @@ class Preparer(TransformerMixin, BaseEstimator):
         frame = as_frame(validate_data(self, X, skip_check_array=True))
         self.numeric_ = numeric_columns(frame)
         self.categories_, widths = {}, np.ones(frame.shape[1], int)
-        for j in np.flatnonzero(~self.numeric_):
+        for j in np.flatnonzero(~self.numeric_).tolist():
             name, column = frame.columns[j], frame.iloc[:, j]
             if column.dtype.kind in "mMc":
                 raise ValueError(f"Column {name!r} holds {column.dtype}. Make it plain numbers.")

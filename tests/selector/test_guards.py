@@ -279,3 +279,10 @@ def test_labels_in_another_order_than_the_tables_are_refused(name):
     with pytest.raises(ValueError, match=rf"{name}\.loc\[X.index\]"):
         SwarmSelector().fit(X, **data)
     assert set_up(X, pd.Series(y, range(500, 620))).splits  # other labels can only go by position
+
+
+def test_a_tall_table_is_screened_on_rows_that_keep_their_mates(monkeypatch):
+    monkeypatch.setattr("swarmfs.selector.copies.SCREENED_ROWS", 120)
+    X, y, who = subjects(0, n=400, rows=3, shuffle=True)
+    assert leaked(with_copies(X, y, cv=KFold(3)), who) < 0.02
+    assert set_up(*subjects(0, n=1200, rows=1)[:2]).groups is None
