@@ -24,7 +24,7 @@ Vote = Generator[Floats, int, None]
 def grown_order(rows: ScaledRows, order: Indices, head_start: Floats) -> Indices:
     """`order`, led by the features that forward selection takes from among its first few.
 
-    A ranking lets near copies of a feature rise together. Here a copy gains nothing once the
+    A ranking lets near copies of a feature rise together. Here a copy gains less once the
     feature is in, which matters when there is room for only a few.
     """
     pool, targets = order[:POOL], rows.targets
