@@ -211,7 +211,7 @@ OTHERS = _MAIN(
 ABLATION = Topic(
     "The mechanisms",
     "The paper does not say how a swarm with only some of its mechanisms moves; that is our "
-    "reading. Many of the paper's own steps are under half a point, which 30 runs cannot resolve.",
+    "reading. Many of the paper's own steps are under half a point, which our runs cannot resolve.",
     [
         Claim(
             "8",

@@ -75,7 +75,8 @@ class Claim:
                 printed = printed.loc[table.index]
             paper = np.ravel(self.cases(printed)).mean()
         agreement = (ours.mean() - self.chance) / (paper - self.chance)
-        found = {"held": ours.sum(), "cases": len(ours), "paper": paper, "agreement": agreement}
+        shown = np.floor(round(100 * agreement, 7)) / 100  # so that 0.798 does not read as enough
+        found = {"held": ours.sum(), "cases": len(ours), "paper": paper, "agreement": shown}
         return {"verdict": verdict(agreement, reading in self.calibrated), **found}
 
 
