@@ -115,9 +115,11 @@ class Report:
             f"{self.model}, with held-out {name} {scores['selector']}: {some(self.features)}."
         ]
         if self.other_panel in scores:
+            other, score = self.other_features, scores[self.other_panel]
             lines.append(
-                f"The {self.other_panel} has {len(self.other_features):,}, with "
-                f"{scores[self.other_panel]}: {some(self.other_features)}."
+                f"The search for the {self.other_panel} ends on the same one, and scores {score}."
+                if other == self.features
+                else f"The {self.other_panel} has {len(other):,}, with {score}: {some(other)}."
             )
         return lines
 
@@ -155,7 +157,7 @@ class Report:
         """The assessment's summary."""
         summary = self.result.summary.dropna(subset="score")
         table = {
-            "features": summary["n_features"].map("{:,.0f}".format),
+            "mean size": summary["n_features"].map("{:,.0f}".format),
             f"held-out {self.result.score_name}": intervals(summary),
             "search score": summary["search_score"].map(number, na_action="ignore"),
             "stability": summary["stability"].map("{:z.2f}".format, na_action="ignore"),
