@@ -126,7 +126,7 @@ class KNNScorer:
     def _predictions(self, neighbours: NDArray, masks: Masks) -> NDArray:
         metric, weights = self._metric, np.ones(neighbours.shape)
         if self.weights == "distance":
-            X, rows = self._neighbours._layouts[0].X, self._neighbours.test_rows
+            X, rows = self._neighbours.X, self._neighbours.test_rows
             for nearest, mask, out in zip(neighbours, masks, weights, strict=True):
                 chosen = X.compress(mask, axis=1), self._scales.compress(mask, axis=1)
                 _closeness(*chosen, rows, metric.starts, nearest, out)

@@ -19,9 +19,9 @@ from swarmfs.fitness.kernel.rough import Layout, quantise
 from swarmfs.fitness.memory import require_memory
 
 LARGEST_VALUE = 1e140  # sums of squares stay finite
-MOST_ROWS = 2**22  # a training row's number must fit among the bits of a float32
+MOST_ROWS = 4_000_000  # a row's number must fit among the bits of a float32
 PADDING = 32  # whole blocks on any processor, since a copy may be sent to another machine
-RACE_ROWS = 1000  # from here on, a vote between two classes is quicker by `race`
+RACE_ROWS = 1000  # from here on, a vote between two classes may be quicker by `race`
 BATCH_WORK = 2**32  # multiplications in a batch of masks: small enough to interrupt
 THREAD_WORK = 2**25  # multiplications that make a thread worth starting
 
@@ -50,6 +50,8 @@ class Neighbours:
 
     Attributes
     ----------
+    X : ndarray
+        The copy, dense and in float64.
     test_rows : ndarray
         The test rows of all splits, in order.
     fold_starts : ndarray
@@ -74,8 +76,8 @@ class Neighbours:
     ) -> None:
         self.n_neighbors = int(check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1))
         self._n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
-        values = _checked_table(X)
-        n_rows, self.n_features = values.shape
+        self.X = _checked_table(X)
+        n_rows, self.n_features = self.X.shape
         trains, tests = _checked_splits(splits, n_rows, self.n_neighbors)
         self.test_rows = np.concatenate(tests)
         self.fold_starts = np.cumsum([0, *map(len, tests)])
@@ -84,7 +86,7 @@ class Neighbours:
         if scales is None:  # one layout serves all splits
             scales, shares = np.ones((1, self.n_features)), [slice(None)]
         else:
-            scales = _checked_scales(scales, values, len(tests))
+            scales = _checked_scales(scales, self.X, len(tests))
             shares = [slice(split, split + 1) for split in range(len(tests))]
         per_thread = 4 * self.n_features * n_rows + 16 * self.n_neighbors * len(self.test_rows)
         require_memory(
@@ -94,16 +96,23 @@ class Neighbours:
         )
         classes = np.array([] if classes is None else classes, np.int32)
         self._layouts = [
-            _lay_out(values, scale, classes, trains[share], tests[share], places[share])
+            _lay_out(self.X, scale, classes, trains[share], tests[share], places[share])
             for scale, share in zip(scales, shares, strict=True)
         ]
-        first = self._layouts[0]
-        self._racing = bool(
-            classes.max(initial=0) == 1
-            and first.tests.shape == first.trains.shape == (1, len(first.rows))
-            and len(self.test_rows) >= RACE_ROWS
-            and len(shares) == 1
-        )
+        self._race_up_to = self._try_the_race() if len(shares) == 1 else None
+
+    def _try_the_race(self) -> int | None:
+        """Return the most columns for which `race` is the quicker first pass, if it can serve."""
+        layout, n_tests = self._layouts[0], len(self.test_rows)
+        single_round = layout.tests.shape == layout.trains.shape == (1, len(layout.rows))
+        if n_tests < RACE_ROWS or layout.classes.max(initial=0) != 1 or not single_round:
+            return None
+        trial = np.zeros((1, self.n_features), np.int8)
+        trial[:, :: 1 + self.n_features // 32] = 1
+        found = np.empty((1, n_tests, self.n_neighbors), np.int32)
+        share = find_neighbours(trial, tuple(layout), 32, found) / len(layout.rows) ** 2
+        # Each distance costs the race d + 8 products, and the sweep half of d + 30.
+        return int((15 - 8 * share) / (share - 0.5)) if share > 0.5 else self.n_features
 
     def __call__(self, masks: ArrayLike) -> np.ndarray:
         """Return the neighbours of each test row under each row of `masks`."""
@@ -122,7 +131,7 @@ class Neighbours:
             flags = batch.astype(np.int8, order="C")  # one array type, so one compilation
             found = np.empty((len(batch), len(self.test_rows), self.n_neighbors), np.int32)
             for layout in self._layouts:
-                find_neighbours(flags, tuple(layout), self._racing or None, found)
+                find_neighbours(flags, tuple(layout), self._race_up_to, found)
             return function(found, batch)
 
         if len(masks) <= 1:
@@ -142,14 +151,14 @@ class Neighbours:
 
     def __setstate__(self, state: dict) -> None:
         # joblib hands workers read-only arrays, for which numba would compile again.
-        X = np.array(state["_layouts"][0].X)
+        X = np.array(state["X"])
         layouts = [Layout(X, *map(np.array, layout[1:])) for layout in state["_layouts"]]
-        vars(self).update(state, _layouts=layouts)
+        vars(self).update(state, X=X, _layouts=layouts)
 
 
 class _AnnounceCompilation(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"] is quantise:  # the first to be needed
+        if started.data["dispatcher"] is find_neighbours:
             logging.getLogger("swarmfs").info("Compiling the k-NN kernel. This happens once.")
 
     def on_end(self, ended: event.Event) -> None:
@@ -165,6 +174,8 @@ def _checked_table(X: Any) -> np.ndarray:
         for name in X.infer_objects().select_dtypes(exclude=["number", "bool"]):
             raise ValueError(f"Column {name!r} has values that are not numbers. Encode or drop it.")
     table = check_array(X, "csr", dtype="numeric", ensure_all_finite=False, input_name="X")
+    if table.shape[0] > MOST_ROWS:
+        raise ValueError(f"k-NN serves at most {MOST_ROWS:,} rows. Use a sample.")
     require_memory(
         8 * table.shape[0] * table.shape[1],
         f"k-NN on {table.shape[0]:,} rows and {table.shape[1]:,} features",
@@ -233,14 +244,15 @@ def _lay_out(
     for train in trains:
         np.maximum(copies, np.bincount(train, minlength=len(X)), out=copies)
     training = np.repeat(np.arange(len(X)), copies)
-    if len(training) >= MOST_ROWS:
-        raise ValueError(f"k-NN serves fewer than {MOST_ROWS:,} training rows. Use a sample.")
     copy_number = np.arange(len(training)) - np.searchsorted(training, training)
-    front = padded(training, at_least=int(sum(map(len, tests)) >= RACE_ROWS))  # room for the mean
-    train_bits = np.zeros(((len(trains) + 31) // 32, len(front)), np.int32)
+    spare = int(sum(map(len, tests)) >= RACE_ROWS)  # `race` needs a row for the mean
+    train_bits = np.zeros(((len(trains) + 31) // 32, len(padded(training, spare))), np.int32)
+    bits = train_bits[:, : len(training)]
     for split, train in enumerate(trains):
         used = np.bincount(train, minlength=len(X))[training] > copy_number
-        train_bits[split // 32, : len(used)] |= used.astype(np.int32) << (split % 32)
+        bits[split // 32] |= used.astype(np.int32) << (split % 32)
+    by_fold = np.lexsort(bits)  # so that tiles within one fold can be skipped
+    front, bits[:] = padded(training[by_fold], spare), bits[:, by_fold]
 
     test_rows = np.concatenate(tests)
     rest = padded(np.unique(test_rows[copies[test_rows] == 0]), at_least=0)

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core import event
 from scipy.spatial.distance import cdist
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 from sklearn.model_selection import (
@@ -135,7 +136,8 @@ def test_compiling_is_announced_and_scoring_is_silent(caplog):
     with caplog.at_level(logging.INFO, logger="swarmfs"):
         KNNScorer(X, Y, cv=3)(MASKS)
         assert not caplog.messages
-        quantise.recompile()
+        with event.trigger_event("numba:compile", data={"dispatcher": kernel.find_neighbours}):
+            pass
     assert caplog.messages == ["Compiling the k-NN kernel. This happens once."]
 
 

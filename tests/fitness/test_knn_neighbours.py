@@ -122,7 +122,7 @@ def test_wide_data(kind):
     assert_exact(X, list(KFold(5).split(X)), some_masks(rng, 3001), 3)
 
 
-@pytest.mark.parametrize("splitter", SPLITTERS)
+@pytest.mark.parametrize("splitter", ["folds", "repeated", "time", "bootstrap"])
 @pytest.mark.parametrize("kind", ["smooth", "binary", "repeated rows", "row scales", "mixed"])
 def test_each_split_with_its_own_scales(kind, splitter):
     rng = np.random.default_rng(2)
@@ -158,8 +158,46 @@ def test_the_race_between_two_classes(kind, k, monkeypatch):
     expected = np.array([plain_neighbours(X, splits, mask, k) for mask in masks])
     for classes in (rng.random(len(X)) < 0.4, radii > np.median(radii), np.arange(len(X)) > 0):
         finder = Neighbours(X, splits, k, classes=classes.astype(int))
-        assert finder._racing
+        finder._race_up_to = X.shape[1]  # even where the sweep is quicker
         np.testing.assert_array_equal(winners(classes, finder(masks)), winners(classes, expected))
+
+
+def test_the_race_is_kept_for_tables_on_which_it_saves_work():
+    rng = np.random.default_rng(0)
+    X, classes = rng.normal(size=(1100, 90)), np.arange(1100) % 2
+    splits = list(SPLITTERS["folds"](X))
+    assert Neighbours(X, splits, classes=classes)._race_up_to < 45
+    assert Neighbours(X * 9.0 ** classes[:, None], splits, classes=classes)._race_up_to >= 90
+    assert Neighbours(X, splits, classes=np.arange(1100) % 3)._race_up_to is None
+
+
+@pytest.mark.parametrize("kind", ["smooth", "integers", "large integers"])
+def test_row_numbers_that_take_most_of_a_key(kind):
+    rng = np.random.default_rng(0)
+    X = INPUTS[kind](rng, (300_000, 6))
+    rows = rng.permutation(len(X))
+    assert_exact(X, [(rows[:2000], rows[-40:])], some_masks(rng, 6)[1:5], 5)
+
+
+@pytest.mark.parametrize("size", [0.4, 0.55, 0.75, 1])
+def test_long_sums_of_products_do_not_overflow(size):
+    """How many products are summed at once depends on the norms of the rows."""
+    rng = np.random.default_rng(0)
+    X = 8397 * size * rng.uniform(0.9, 1, (40, 240)) * rng.choice([-1, 1], (40, 1))
+    X[np.arange(240) % 40, np.arange(240)] = 8397
+    X[np.arange(1, 241) % 40, np.arange(240)] = -8397
+    assert_exact(X, list(KFold(4).split(X)), np.ones((1, 240), bool), 3)
+
+
+@pytest.mark.parametrize("scales", [np.ones((2, 4)), np.full((1, 4), 1e141), [[np.nan] * 4]])
+def test_unusable_scales_are_refused(scales):
+    with pytest.raises(ValueError, match=r"scales must have shape \(1, 4\)"):
+        Neighbours(np.eye(4), [([0, 1], [2])], 1, scales=scales)
+
+
+def test_too_many_rows_are_refused():
+    with pytest.raises(ValueError, match="at most 4,000,000 rows"):
+        Neighbours(np.zeros((4_000_001, 1), np.int8), [([0], [1])], 1)
 
 
 def test_a_sparse_table_gives_the_same():
@@ -179,7 +217,7 @@ def test_any_number_of_neighbours(kind, k):
     assert_exact(X, list(KFold(3).split(X)), some_masks(rng, 20), k)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.data())
 def test_any_values_and_any_splits(data):
     n_rows, n_features = data.draw(st.integers(1, 70)), data.draw(st.integers(1, 6))

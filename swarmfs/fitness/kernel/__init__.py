@@ -49,22 +49,22 @@ def _select(mask: Array, columns: Array) -> int:
 
 
 @compiled(calls=SOURCES)
-def find_neighbours(masks: Array, arrays: tuple, racing: bool | None, out: Array) -> None:
+def find_neighbours(masks: Array, arrays: tuple, race_up_to: int | None, out: Array) -> int:
     """Fill in rows of `out` (masks, queries, k), given masks as int8 and a `Layout`'s fields.
 
-    `racing` is True or None, for which numba does not compile `race` at all.
+    Subsets of up to `race_up_to` columns are raced. With None, numba does not compile `race` at
+    all. Returns how many distances the races took.
     """
-    whole, listed = Layout(*arrays), aligned(1, masks.shape[1])[0]
+    whole, listed, raced = Layout(*arrays), aligned(1, masks.shape[1])[0], 0
     for mask in range(len(masks)):
         layout, last_step = whole, FAR
         columns = lines = listed[: _select(masks[mask], listed)]
         while True:
-            subset, reaches = (
-                pack(layout, columns, lines),
-                filled(len(layout.tests), len(layout.rows), -1),
-            )
-            if racing is not None and last_step == FAR and not subset.exact_below:
-                race(layout, subset, out[mask], reaches)
+            subset = pack(layout, columns, lines)
+            reaches = filled(len(layout.tests), len(layout.rows), -1)
+            suits_race = last_step == FAR and not subset.exact_below  # keys break ties for free
+            if race_up_to is not None and suits_race and len(columns) <= race_up_to:
+                raced += race(layout, subset, out[mask], reaches)
             else:
                 sweep(layout, subset, out[mask], reaches)
             if not count_open(reaches):
@@ -76,3 +76,4 @@ def find_neighbours(masks: Array, arrays: tuple, racing: bool | None, out: Array
             lines = aligned(1, len(columns))[0]
             for j in range(len(lines)):
                 lines[j] = j
+    return raced

@@ -1,5 +1,6 @@
 """Deciding what rough distances leave open: in float64, or on a finer grid."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ NEAR = 64  # ... this many steps per column, calls for a finer grid
 class Shortlist(NamedTuple):
     """The rows within one query's reach, and room to decide among them."""
 
-    rows: Array  # the caller's numbers, in order
+    rows: Array  # the caller's numbers
     distances: Array
     unsure: Array  # the places in `rows` that need float64
     smallest: Array  # the k + 1 smallest of `distances`
@@ -92,11 +93,27 @@ def _measure(layout: Layout, columns: Array, row: int, shortlist: Shortlist, cou
         sa = sb = sc = sd = 0.0
         for column in columns:
             j = index(column)
-            scale = layout.scales[j]
-            x = X[index(row), j] * scale
+            x, scale = X[index(row), j] * layout.scales[j], layout.scales[j]
             sa, sb = sa + (x - xa[j] * scale) ** 2, sb + (x - xb[j] * scale) ** 2
             sc, sd = sc + (x - xc[j] * scale) ** 2, sd + (x - xd[j] * scale) ** 2
         values[a], values[b], values[c], values[d] = sa, sb, sc, sd
+
+
+@inner
+def _pick(values: Array, rows: Array, best: Array, out: Array) -> None:
+    """Write the rows of the smallest values, with ties to the lower row, and sort them."""
+    k = len(out)
+    for i in range(len(values)):
+        at = min(i, k)
+        while at and (values[i], rows[i]) < (best[at - 1], out[at - 1]):
+            at -= 1
+            if at + 1 < k:
+                best[at + 1], out[at + 1] = best[at], out[at]
+        if at < k:
+            best[at], out[at] = values[i], rows[i]
+    for end in range(k):
+        for i in range(end):
+            out[i], out[end] = min(out[i], out[end]), max(out[i], out[end])
 
 
 @inner
@@ -105,8 +122,8 @@ def settle(
 ) -> None:
     """Write the k nearest of `size` shortlisted rows, or k that vote as they do."""
     rows, values, unsure, best = shortlist
-    k, classes, n_unsure, n_nearest, n_ties = len(out), layout.classes, 0, 0, 0
-    if size == k or _vote_is_safe(classes, rows[:size], k):
+    k, classes, n_unsure = len(out), layout.classes, 0
+    if _vote_is_safe(classes, rows[:size], k):
         for i in range(k):
             out[i] = rows[i]
         return
@@ -121,21 +138,12 @@ def settle(
             mixed = mixed or classes[rows[i]] != classes[rows[unsure[0]]]
     if mixed:
         _measure(layout, subset.columns, row, shortlist, n_unsure)
-    _sort_smallest(values[:size], best)
-    for i in range(k):
-        n_ties += best[i] == best[k - 1]
-    for i in range(size):
-        tied = values[i] == best[k - 1]
-        rows[index(n_nearest)] = rows[i]
-        n_nearest += (values[i] < best[k - 1]) | (tied & (n_ties > 0))
-        n_ties -= tied
-    for i in range(k):
-        out[i] = rows[i]
+    _pick(values[:size], rows, best, out)
 
 
 @inner
 def _find_twins(layout: Layout, subset: Subset, hashes: Array, slots: Array, firsts: Array) -> None:
-    """Give each training row the first row that is equal to it.
+    """Give each training row one row that stands for all that are equal to it.
 
     Missing a twin costs time only, so the hash table, `slots`, has no chains.
     """
@@ -162,16 +170,18 @@ def _without_twins(layout: Layout, subset: Subset, k: int) -> Array:
     """Copy `trains` without the rows that follow k equal rows: those lose every tie."""
     n_words, n_training = layout.trains.shape
     work, usable = aligned(2, n_training), aligned(n_words, n_training)
-    _find_twins(layout, subset, work[0], aligned(1, 4 << subset.row_bits)[0], work[1])
-    seen = aligned(n_training, k)  # [first, i]: the splits that have more than i of these twins
+    _find_twins(layout, subset, work[0], aligned(1, 2 << math.frexp(n_training)[1])[0], work[1])
+    in_order = filled(1, len(layout.X) + 1, -1)[0]  # the spare entry takes the padding
     for word in range(n_words):
+        seen = filled(n_training, k, 0)  # [twin, i]: the splits that have more than i such rows
         for row in range(n_training):
-            first = index(work[1, row])
-            for i in range(k if work[1, row] == row else 0):
-                seen[first, i] = 0
-            carry = usable[word, row] = layout.trains[word, row] & ~seen[first, k - 1]
-            for i in range(k if carry else 0):
-                seen[first, i], carry = seen[first, i] | carry, seen[first, i] & carry
+            in_order[layout.rows[row]], usable[word, row] = row, layout.trains[word, row]
+        for row in in_order[:-1]:
+            if row >= 0:
+                twin = index(work[1, row])
+                carry = usable[word, row] = usable[word, row] & ~seen[twin, k - 1]
+                for i in range(k if carry else 0):
+                    seen[twin, i], carry = seen[twin, i] | carry, seen[twin, i] & carry
     return usable
 
 
@@ -183,7 +193,7 @@ def _allowed(distances: Array, trains: Array, test: int, row: int) -> Any:
 
 @inner
 def _within(distances: Array, trains: Array, test: int, limit: int, found: Array, most: int) -> int:
-    """List up to `most` usable rows within `limit`, in order, and return how many."""
+    """List up to `most` usable rows within `limit`, and return how many."""
     size = 0
     for row in range(0, len(trains), BLOCK):
         bits = at_most(_allowed(distances, trains, test, row), limit)
@@ -202,18 +212,14 @@ def _screen_rows(subset: Subset, rows: Array, n_training: int, block: Array, str
             block[index(at + lane)] = source[index(at + rows[lane] % BLOCK)]
     for top in range(0, n_training, BLOCK):
         others = subset.packed[top // BLOCK]
-        screen(block, len(rows), others, subset.shift, strip[0, top:], strip.shape[1])
+        screen(subset, block, len(rows), others, strip[0, top:], strip.shape[1])
 
 
 @inner
 def _answer(layout: Layout, subset: Subset, retry: Retry, out: Array, reaches: Array) -> None:
     """Take the open queries of each round, `BLOCK` at a time."""
-    k, n_training, waiting, shortlist = (
-        out.shape[1],
-        layout.trains.shape[1],
-        retry.waiting,
-        retry.shortlist,
-    )
+    k, n_training = out.shape[1], layout.trains.shape[1]
+    waiting, shortlist = retry.waiting, retry.shortlist
     for round_ in range(len(reaches)):
         trains, n_waiting = retry.trains[layout.words[round_]], 0
         for row in range(len(waiting)):
@@ -267,9 +273,7 @@ def second_pass(
         margins=filled(1, n_rows, 1)[0],
         waiting=aligned(1, n_rows)[0],
         block=aligned(1, subset.packed.shape[1])[0],
-        strip=aligned(
-            BLOCK, n_training + 16
-        ),  # rows of a large power of two would share a cache set
+        strip=aligned(BLOCK, n_training + 16),  # a power of two would collide in the cache
         shortlist=new_shortlist(n_training, k),
     )
     _answer(layout, subset, retry, out, reaches)
@@ -294,8 +298,6 @@ def zoom(layout: Layout, columns: Array, reaches: Array, margins: Array) -> Layo
                 tests[round_, i] = layout.tests[round_, row] if reaches[round_, row] >= 0 else 0
                 places[round_, i] = layout.places[round_, row]
             i += 1
-    X, scales = layout.X, layout.scales
+    X, scales, words = layout.X, layout.scales, layout.words
     grid, powers = quantise(X, scales, rows, columns)
-    return Layout(
-        X, scales, rows, grid, powers, trains, layout.words, tests, places, layout.classes
-    )
+    return Layout(X, scales, rows, grid, powers, trains, words, tests, places, layout.classes)

@@ -9,23 +9,23 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, extending, njit, types
-from numba.core import cgutils
+from llvmlite import ir
+from numba import config, extending, types
+from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-_features = getattr(config, "CPU_FEATURES", None)  # set if numba was told what to compile for
+_features = vars(config)["CPU_FEATURES"]  # set if numba was told what to compile for
 if _features is None:
-    _features = binding.get_host_cpu_features().flatten()
+    _features = codegen.get_host_cpu_features()
 
 BLOCK = 32 if "+avx512bw" in _features else 16  # so that four sums of `Lanes` fit in registers
 FAR = 2**31 - 1  # the largest value that a lane holds
 
 # Counting references to arrays takes atomic operations, which would outweigh a tile's work. So hot
 # loops go in `inner` functions, which count none, and must neither allocate nor return an array.
-_internal: dict = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-allocating = njit(**_internal)
-inner = njit(**_internal, **{"_nrt": False})
+# Unlike `njit`, `register_jitable` does not compile again for each constant argument.
+allocating = extending.register_jitable(error_model="numpy", no_cfunc_wrapper=True)
+inner = extending.register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 index: Any = np.uintp  # an unsigned index spares numba its test for negative ones
 
 intrinsic: Any = extending.intrinsic  # its type hints count the first argument, which numba fills
@@ -184,7 +184,7 @@ def transpose(_: Any, source: Any, target: Any) -> Any:
     return types.void(source, target), lower
 
 
-@extending.register_jitable  # unlike `njit`, it does not compile again for each constant size
+@allocating
 def aligned(n_rows: int, n_columns: int) -> np.ndarray:
     """Allocate a matrix of int32 that starts on a cache line."""
     space = np.empty(n_rows * n_columns + 16, np.int32)
@@ -192,7 +192,7 @@ def aligned(n_rows: int, n_columns: int) -> np.ndarray:
     return space[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
-@extending.register_jitable
+@allocating
 def filled(n_rows: int, n_columns: int, value: int) -> np.ndarray:
     """Allocate likewise, and put `value` everywhere."""
     matrix = aligned(n_rows, n_columns)

@@ -20,6 +20,7 @@ from swarmfs.fitness.kernel.lanes import (
     at_most,
     far_unless,
     filled,
+    float_bits,
     index,
     inner,
     larger,
@@ -29,17 +30,19 @@ from swarmfs.fitness.kernel.lanes import (
     store,
     transpose,
 )
-from swarmfs.fitness.kernel.rough import Layout, Subset, keep_smallest, reach, screen
+from swarmfs.fitness.kernel.rough import Layout, Subset, insert, reach, rows_within, screen
 
 SHELL = 192  # rows in a shell, unless that would make more shells than a lane has bits
 BINS = 1024  # rows are sorted by radius only as finely as this
 
 
 class Field(NamedTuple):
-    """The rows in order of class and radius, each class padded to whole blocks."""
+    """The rows in order of class and radius, each class padded to whole shells."""
 
     order: Array  # the layout's number for each row
     second: int  # where class 1 starts
+    span: int  # rows in a shell
+    shells: Array  # the least and the greatest radius in each
     radii: Array
     trains: Array
     tests: Array
@@ -48,36 +51,44 @@ class Field(NamedTuple):
     searched: Array  # a bit for each shell that the row's query has seen
     best: Array  # (k + 1, rows): the smallest rough distances so far, class 0's before class 1's
     waiting: Array  # the queries that need the present shell
-    work: Array  # room for one packed block, one tile, and one block's part of `best`
+    block: Array  # `BLOCK` of those, packed
+    kept: Array  # their part of `best`
+    tile: Array
 
 
 @inner
-def _gather(field: Field, rows: Array, block: Array) -> None:
-    """Make one packed block out of up to `BLOCK` rows from anywhere."""
-    tile, width = field.work[1], field.by_row.shape[1]
-    for first in range(0, width, BLOCK):
+def _unpack(packed: Array, field: Field) -> None:
+    """Fill in `by_row`, from which rows are quicker to gather."""
+    width = field.by_row.shape[1]
+    for block in range(len(packed)):
+        for at in range(0, packed.shape[1], BLOCK):
+            store(field.block, at, load(packed[block], at))
+        for first in range(0, width, BLOCK):
+            transpose(field.block[first * BLOCK :], field.tile)
+            for i in range(BLOCK):
+                store(field.by_row[block * BLOCK + i], first, load(field.tile, i * BLOCK))
+
+
+@inner
+def _gather(field: Field, rows: Array) -> None:
+    """Pack up to `BLOCK` of the field's rows in `field.block`."""
+    for first in range(0, field.by_row.shape[1], BLOCK):
         for lane in range(len(rows)):
-            row = field.order[index(rows[lane])]
-            store(tile, lane * BLOCK, load(field.by_row, row * width + first))
-        transpose(tile, block[first * BLOCK :])
+            row = index(field.order[index(rows[lane])])
+            store(field.tile, lane * BLOCK, load(field.by_row[row], first))
+        transpose(field.tile, field.block[first * BLOCK :])
 
 
 @inner
 def _sort(layout: Layout, subset: Subset, field: Field, rough: Array, starts: Array) -> None:
-    """Fill in the field. The layout's last row is padding, and so holds the mean."""
-    packed, n_rows, (mean, tile) = subset.packed, len(layout.rows), (field.work[0], field.work[1])
-    width, length = field.by_row.shape[1], packed.shape[1]
-    for at in range(0, length, BLOCK):
+    """Put the rows in order, by counting. The layout's last row is padding: it holds the mean."""
+    packed, n_rows, mean = subset.packed, len(layout.rows), field.block[: subset.packed.shape[1]]
+    for at in range(0, len(mean), BLOCK):
         mean[at] = packed[-1, at + BLOCK - 1]
     for block in range(len(packed)):
-        screen(mean[:length], 1, packed[block], subset.shift, rough[0, block * BLOCK :], n_rows)
-        for first in range(0, width, BLOCK):
-            for at in range(0, min(BLOCK * BLOCK, length - first * BLOCK), BLOCK):
-                store(field.work[2], at, load(packed[block], first * BLOCK + at))
-            transpose(field.work[2], tile)
-            for i in range(BLOCK):
-                store(field.by_row, (block * BLOCK + i) * width + first, load(tile, i * BLOCK))
-
+        screen(subset, mean, 1, packed[block], rough[0, block * BLOCK :], n_rows)
+    for shell in range(len(field.shells)):
+        field.shells[shell, 0] = FAR
     radii, bins, n_real = rough[0], rough[1], 0
     for row in range(n_rows):
         radii[row] = math.sqrt(np.float32(max(radii[row], 0)))
@@ -94,22 +105,24 @@ def _sort(layout: Layout, subset: Subset, field: Field, rough: Array, starts: Ar
         field.order[i], field.radii[i] = row, radii[row]
         field.trains[i], field.tests[i] = layout.trains[0, row], layout.tests[0, row]
         field.searched[i] = 0 if field.tests[i] else FAR
+        shell = field.shells[np.uint32(i) // np.uint32(field.span)]
+        shell[0], shell[1] = min(shell[0], radii[row]), max(shell[1], radii[row])
     for block in range(len(field.packed)):
         for lane in range(BLOCK):
             field.waiting[lane] = block * BLOCK + lane
-        _gather(field, field.waiting[:BLOCK], mean)
-        for at in range(0, length, BLOCK):
-            store(field.packed[block], at, load(mean, at))
+        _gather(field, field.waiting[:BLOCK])
+        for at in range(0, packed.shape[1], BLOCK):
+            store(field.packed[block], at, load(field.block, at))
 
 
 @inner
 def _search(
-    field: Field, subset: Subset, start: int, stop: int, queries: Array, ours: Array, theirs: Array
+    field: Field, subset: Subset, shell: int, queries: Array, ours: Array, theirs: Array
 ) -> None:
-    """Offer the rows from `start` to `stop` to up to `BLOCK` queries, and update `ours`."""
-    block, tile = field.work[0, : field.packed.shape[1]], field.work[1]
-    kept = field.work[2, : len(ours) * BLOCK]
-    _gather(field, queries, field.work[0])
+    """Offer one shell's rows to up to `BLOCK` queries, and update `ours`."""
+    block, tile = field.block[: field.packed.shape[1]], field.tile
+    kept, last = field.kept[: len(ours) * BLOCK], (len(ours) - 1) * BLOCK
+    _gather(field, queries)
     for lane in range(BLOCK):
         query = index(queries[index(min(lane, len(queries) - 1))])
         tile[lane], tile[BLOCK + lane] = field.tests[query], theirs[query]
@@ -118,17 +131,12 @@ def _search(
     for lane in range(BLOCK):  # a row beyond the other class's reach cannot matter
         tile[BLOCK + lane] = reach(subset, tile[BLOCK + lane])
     tests, limit = load(tile, 0), load(tile, BLOCK)
-    for top in range(start, stop, BLOCK):
-        screen(field.packed[top // BLOCK], BLOCK, block, subset.shift, tile, BLOCK)
-        for i in range(0, BLOCK, 4):
-            a, b = load(tile, i * BLOCK), load(tile, (i + 1) * BLOCK)
-            c, d = load(tile, (i + 2) * BLOCK), load(tile, (i + 3) * BLOCK)
-            if at_most(smaller(smaller(a, b), smaller(c, d)), limit):
-                a = far_unless(a, tests & field.trains[index(top + i)])
-                b = far_unless(b, tests & field.trains[index(top + i + 1)])
-                c = far_unless(c, tests & field.trains[index(top + i + 2)])
-                d = far_unless(d, tests & field.trains[index(top + i + 3)])
-                keep_smallest(kept, a, b, c, d)
+    for top in range(shell * field.span, (shell + 1) * field.span, BLOCK):
+        screen(subset, field.packed[top // BLOCK], BLOCK, block, tile, BLOCK)
+        bits = rows_within(tile, float_bits(larger(smaller(limit, load(kept, last)), 0)))
+        while bits:
+            i, bits = lowest_bit(bits), bits & (bits - 1)
+            insert(kept, far_unless(load(tile, i * BLOCK), tests & field.trains[index(top + i)]))
     for level in range(len(ours)):
         for lane in range(len(queries)):
             ours[level, index(queries[lane])] = kept[index(level * BLOCK + lane)]
@@ -136,9 +144,12 @@ def _search(
 
 @inner
 def _list_waiting(
-    field: Field, ours: Array, theirs: Array, bit: int, low: int, high: int, inmost: int
+    field: Field, ours: Array, theirs: Array, shell: int, slack: int, lap: int
 ) -> int:
-    """List the queries that need a shell of "our" class, with radii from `low` to `high`."""
+    """List the queries that need this shell of "our" class, and return how many there are."""
+    low, high, bit = field.shells[shell, 0] - slack, field.shells[shell, 1] + slack, 1 << shell
+    # Neighbours tend to lie a little nearer to the mean, so the first lap starts there.
+    inmost = 0 if lap or shell == 0 or shell * field.span == field.second else low + low // 4
     count = 0
     for at in range(0, len(ours), BLOCK):
         radii, searched = load(field.radii, at), load(field.searched, at)
@@ -154,59 +165,46 @@ def _list_waiting(
 
 
 @inner
-def _run(field: Field, subset: Subset, shells: Array) -> None:
-    """Lap the shells, inwards and outwards in turn, until no query needs any."""
-    size, n_shells, split = len(field.order), 0, len(field.best) // 2
-    span = max(SHELL, (size // (28 * BLOCK) + 1) * BLOCK)
+def _run(field: Field, subset: Subset) -> int:
+    """Lap the shells, inwards and outwards in turn, until no query needs any. Count the visits."""
+    n_shells, split = len(field.shells), len(field.best) // 2
     # Three measured roots meet in the test: two radii, and the distance to the leading class.
     slack = int(3 * (subset.rounding + math.sqrt(subset.truncation) + 2))
-    for first, last in ((0, field.second), (field.second, size)):
-        for start in range(first, last, span):
-            stop, low, high = min(start + span, last), FAR, 0
-            for i in range(start, stop):
-                radius = field.radii[index(i)]  # -1 for padding
-                low, high = min(low, radius if radius >= 0 else FAR), max(high, radius)
-            shells[n_shells, 0], shells[n_shells, 1] = start, stop
-            shells[n_shells, 2], shells[n_shells, 3] = low - slack, high + slack
-            n_shells += 1
-
-    laps, busy = 0, True
-    while busy or laps < 2:
-        busy = False
+    lap = visits = earlier = 0
+    while lap < 2 or visits > earlier:
+        earlier = visits
         for turn in range(n_shells):
-            shell = turn if laps % 2 else n_shells - 1 - turn
-            start, stop, low, high = (
-                shells[shell, 0],
-                shells[shell, 1],
-                shells[shell, 2],
-                shells[shell, 3],
-            )
+            shell = turn if lap % 2 else n_shells - 1 - turn
             ours, theirs = field.best[:split], field.best[split:]
-            if start >= field.second:
+            if shell * field.span >= field.second:
                 ours, theirs = theirs, ours
-            # Neighbours tend to lie a little nearer to the mean, so the first lap starts there.
-            inmost = 0 if laps or start == 0 or start == field.second else low + low // 4
-            count = _list_waiting(field, ours[-1], theirs[-1], 1 << shell, low, high, inmost)
+            count = _list_waiting(field, ours[-1], theirs[-1], shell, slack, lap)
             for first in range(0, count, BLOCK):
-                queries, busy = field.waiting[first : min(first + BLOCK, count)], True
-                _search(field, subset, start, stop, queries, ours, theirs[-1])
-        laps += 1
+                queries = field.waiting[first : min(first + BLOCK, count)]
+                _search(field, subset, shell, queries, ours, theirs[-1])
+            visits += count
+        lap += 1
+    return visits
 
 
 @allocating
-def race(layout: Layout, subset: Subset, out: Array, reaches: Array) -> None:
-    """Give most queries k rows of the winning class. Each of the others gets its reach."""
+def race(layout: Layout, subset: Subset, out: Array, reaches: Array) -> int:
+    """Give most queries k rows of the winning class, and the others their reach.
+
+    Returns how many distances that took.
+    """
     k, n_rows, length = out.shape[1], len(layout.rows), subset.packed.shape[1]
-    zeros_ = ones = 0
+    counts, span = filled(1, 2, 0)[0], max(SHELL, (n_rows // (28 * BLOCK) + 1) * BLOCK)
     for row in layout.rows:
-        ones += row >= 0 and layout.classes[index(row)] == 1
-        zeros_ += row >= 0 and layout.classes[index(row)] == 0
-    second, width = zeros_ + -zeros_ % BLOCK, length // BLOCK + -(length // BLOCK) % BLOCK
-    size = second + ones + -ones % BLOCK
+        counts[layout.classes[row]] += row >= 0
+    second, width = counts[0] + -counts[0] % span, length // BLOCK + -(length // BLOCK) % BLOCK
+    size = second + counts[1] + -counts[1] % span
     field = Field(
         order=filled(1, size, n_rows - 1)[0],
         second=second,
-        radii=filled(1, size, -1)[0],
+        span=span,
+        shells=filled(size // span, 2, 0),
+        radii=filled(1, size, 0)[0],
         trains=filled(1, size, 0)[0],
         tests=filled(1, size, 0)[0],
         by_row=aligned(n_rows, width),
@@ -214,10 +212,13 @@ def race(layout: Layout, subset: Subset, out: Array, reaches: Array) -> None:
         searched=filled(1, size, FAR)[0],
         best=filled(k + 1, size, FAR),
         waiting=aligned(1, size)[0],
-        work=aligned(3, BLOCK * max(width, k)),
+        block=aligned(1, width * BLOCK)[0],
+        kept=aligned(1, k * BLOCK)[0],
+        tile=aligned(1, BLOCK * BLOCK)[0],
     )
+    _unpack(subset.packed, field)
     _sort(layout, subset, field, aligned(4, n_rows), filled(1, 2 * BINS + 1, 0)[0])
-    _run(field, subset, aligned(32, 4))
+    visits = _run(field, subset)
     for i in range(size):
         if field.tests[i]:  # class 0 needs half the votes, and class 1 more than half
             row, of_0, of_1 = index(field.order[i]), field.best[(k - 1) // 2, i], field.best[k, i]
@@ -226,3 +227,4 @@ def race(layout: Layout, subset: Subset, out: Array, reaches: Array) -> None:
             voter = layout.rows[index(field.order[second if of_1 < of_0 else 0])]
             for j in range(k):
                 out[index(layout.places[0, row]), j] = voter
+    return visits * span

@@ -13,6 +13,8 @@ from swarmfs.fitness.kernel.lanes import (
     FAR,
     aligned,
     allocating,
+    at_most,
+    float_bits,
     index,
     inner,
     larger,
@@ -32,7 +34,7 @@ SOURCES = list(Path(__file__).parent.glob("*.py"))
 
 
 class Layout(NamedTuple):
-    """The data and the splits. Training rows come first, and parts are padded to whole blocks.
+    """The data and the splits. Training rows come first, fold by fold, padded to whole blocks.
 
     A *query* is a test row of one split. A *round* holds at most one query of each row, all from
     one *word* of 32 splits. Plain cross-validation is a single round.
@@ -55,9 +57,10 @@ class Subset(NamedTuple):
 
     columns: Array
     packed: Array  # for each block of rows, lanes of each pair of columns, then of half norms
+    chunk: int  # pairs of columns whose products can be summed before a shift
     step: int  # the grid's step is 2 ** step
     shift: int  # a rough distance is a squared distance in steps, divided by 2 ** (shift + 1)
-    row_bits: int  # a *key* is a rough distance in float32, with a row in this many low bits
+    row_bits: int  # a *key* is a rough distance in float32, with the caller's row in its low bits
     rounding: float  # bounds what the grid does to the root of a rough distance
     truncation: float  # bounds what the shifts do to a rough distance
     blur: float  # bounds the factor by which a key understates a rough distance
@@ -117,6 +120,7 @@ def pack(layout: Layout, columns: Array, lines: Array) -> Subset:
         shift += 1
 
     packed = aligned(len(layout.rows) // BLOCK, (n_pairs + 1) * BLOCK)
+    peak, chunk = zeros(), CHUNK
     for first in range(0, max(n_pairs, 1), CHUNK):
         for block in range(len(packed)):
             at, norm = block * packed.shape[1], zeros()
@@ -128,31 +132,33 @@ def pack(layout: Layout, columns: Array, lines: Array) -> Subset:
                 norm = norm + pair_dot(pair, pair)
             earlier = load(packed, at + n_pairs * BLOCK) if first else zeros()
             store(packed, at + n_pairs * BLOCK, earlier + (norm >> (shift + 1)))
+            peak = larger(peak, norm)
+    while chunk < 4 * CHUNK and not at_most(2**30 * CHUNK // chunk, peak):
+        chunk *= 2  # no product of two rows exceeds the greater of their squared norms
 
     # Rounding, once or twice, sorts values into cells one step wide, so each difference is off by
     # at most one step. In each chunk, the shifts take less than 1 from each norm and the product.
     rounding, truncation = math.sqrt(size / (2 << shift)), 2.0 * (n_pairs // CHUNK + 1)
     # On binary or small whole numbers nothing is rounded, and every distance ends in zero bits.
-    row_bits, zero_bits = (
-        math.frexp(layout.trains.shape[1] - 1)[1],
-        2 * (spacing - step) - shift - 1,
-    )
+    row_bits, zero_bits = math.frexp(len(layout.X))[1], 2 * (spacing - step) - shift - 1
     exact_below = math.ldexp(1.0, min(zero_bits, 64) + 24 - row_bits) if zero_bits >= 0 else 0.0
     blur = 1 + (1 << row_bits) / 2**23
-    return Subset(columns, packed, step, shift, row_bits, rounding, truncation, blur, exact_below)
+    errors = rounding, truncation, blur, exact_below
+    return Subset(columns, packed, chunk, step, shift, row_bits, *errors)
 
 
 @inner
-def screen(own: Array, n_own: int, others: Array, shift: int, out: Array, stride: int) -> None:
+def screen(subset: Subset, own: Array, n_own: int, others: Array, out: Array, stride: int) -> None:
     """Write |a|²/2 + |b|²/2 - a·b between two packed blocks, for the first `n_own` of `own`.
 
-    Row i's lanes start at ``out[i * stride]``. Nearly all of a wide table's time is spent here.
+    Row i's lanes start at ``out[i * stride]``. Most of the kernel's time is spent here.
     """
-    end = len(own) - BLOCK
-    for first in range(0, max(end, 1), CHUNK * BLOCK):
+    end, chunk, shift = len(own) - BLOCK, subset.chunk * BLOCK, subset.shift
+    first = 0
+    while first < max(end, 1):
         for row in range(0, n_own, 4):  # a tile of 4 x BLOCK sums, held in registers
             p0 = p1 = p2 = p3 = zeros()
-            for pair in range(first, min(first + CHUNK * BLOCK, end), BLOCK):
+            for pair in range(first, min(first + chunk, end), BLOCK):
                 lanes = load(others, pair)
                 p0 = p0 + pair_dot(lanes, own[index(pair + row)])
                 p1 = p1 + pair_dot(lanes, own[index(pair + row + 1)])
@@ -170,18 +176,25 @@ def screen(own: Array, n_own: int, others: Array, shift: int, out: Array, stride
             store(out, at + stride, d1 - (p1 >> shift))
             store(out, at + 2 * stride, d2 - (p2 >> shift))
             store(out, at + 3 * stride, d3 - (p3 >> shift))
+        first += chunk
 
 
 @inner
-def keep_smallest(best: Array, a: Any, b: Any, c: Any, d: Any) -> None:
-    """Insert four values into each lane's sorted list, with no branch. The largest drop out."""
+def rows_within(tile: Array, limit: Any) -> int:
+    """Set a bit for each row of a tile with some lane within `limit`, given as `float_bits`."""
+    bits = 0
+    for i in range(BLOCK):
+        bits |= int(at_most(float_bits(load(tile, i * BLOCK)), limit) != 0) << i
+    return bits
+
+
+@inner
+def insert(best: Array, new: Any) -> None:
+    """Insert one value into each lane's sorted list, with no branch. The largest drops out."""
     for at in range(0, len(best), BLOCK):
-        kept = load(best, at)
-        kept, a = smaller(kept, a), larger(kept, a)
-        kept, b = smaller(kept, b), larger(kept, b)
-        kept, c = smaller(kept, c), larger(kept, c)
-        kept, d = smaller(kept, d), larger(kept, d)
-        store(best, at, kept)
+        old = load(best, at)
+        store(best, at, smaller(old, new))
+        new = larger(old, new)
 
 
 @inner
