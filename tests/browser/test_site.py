@@ -1,5 +1,6 @@
 """Using the built book in Chromium, with no kernel and no network."""
 
+import re
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -49,12 +50,48 @@ def test_an_animation_plays_and_pauses(visit, page):
     visit(MODEL)
     animation = page.locator(".explore:has(button)").first
     slider, before = animation.locator("input"), pixels(animation)
-    slider.press("Home")
+    assert slider.input_value() == "0"
     animation.get_by_role("button", name="Play").press("Enter")
     page.wait_for_function("slider => slider.value >= 2", arg=slider.element_handle())
     animation.get_by_role("button", name="Pause").press("Enter")
     expect(animation.get_by_role("button", name="Play")).to_be_visible()
     assert pixels(animation) != before
+
+
+def test_a_slider_is_disabled_while_its_mechanism_is_off(visit, page):
+    visit(MODEL)
+    ablation = page.locator(".ablation")
+    for checked in False, True:
+        ablation.get_by_role("checkbox").set_checked(checked)
+        expect(ablation.get_by_role("slider")).to_be_enabled(enabled=checked)
+
+
+def test_a_phone_shows_controls_with_their_results(visit, page):
+    visit("notebooks/mechanisms/psova1", width=390)
+    for figure in page.locator(".explore").all():
+        figure.locator("img").last.evaluate(
+            "image => image.scrollIntoView({block: 'end', behavior: 'instant'})"
+        )
+        for part in ["input >> nth=0", ".caption", "img >> nth=-2", "img >> nth=-1"]:
+            expect(figure.locator(part)).to_be_in_viewport(ratio=0.99)
+
+
+def test_only_a_table_that_is_cut_has_a_cue(visit, page):
+    visit(MODEL, width=390)
+    box = page.locator(".pst-scrollable-table-container").first
+    expect(box).not_to_have_class(re.compile("cut"))
+    box.locator("table").evaluate("table => table.style.minWidth = '900px'")
+    page.set_viewport_size({"width": 380, "height": 900})
+    expect(box).to_have_class(re.compile("cut"))
+
+
+def test_choosing_a_section_closes_the_drawer(visit, page):
+    visit(MODEL, width=390)
+    page.locator(".secondary-toggle:visible").first.click()
+    link = page.locator("#pst-secondary-sidebar-modal").get_by_role("link", name="What we found")
+    link.click()
+    expect(link).not_to_be_in_viewport()
+    expect(page.locator("#what-we-found h2")).to_be_in_viewport()
 
 
 def test_the_contents_open_on_a_phone(visit, page):
@@ -88,6 +125,17 @@ def test_search_leads_from_the_front_page_to_a_chapter(from_disk, site, served, 
         expect(results.locator(".context").first).to_contain_text("mirror", ignore_case=True)
     results.locator("a[href$='mechanisms/mirroring.html']").first.click()
     expect(page.locator("mjx-container").first).to_be_visible()
+
+
+def test_search_puts_a_chapter_first_and_quotes_only_prose(served, page, faults):
+    page.goto(f"{served}search.html?q=rank-refine")
+    results = page.locator("#search-results")
+    expect(results).to_contain_text("Search finished", timeout=20_000)
+    expect(results.locator("li a").first).to_have_attribute(
+        "href", re.compile("default_search.html$")
+    )
+    expect(results.locator("li").first.locator(".context")).to_be_visible()
+    expect(results).not_to_contain_text(re.compile("Download this notebook|Show the|Contents"))
 
 
 def test_a_notebook_and_its_tables_download(served, page, faults):

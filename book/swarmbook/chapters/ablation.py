@@ -1,26 +1,22 @@
-"""A chapter's ablation: its figure with controls, and its findings in tables."""
+"""What an ablation's runs show: its figure with controls, and its findings in tables."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from swarmbook.chapters import ablations
 from swarmbook.chapters.ablation_panels import ALT, Runs, backdrop, draw_setting
-from swarmbook.chapters.ablations import ABLATIONS, ALL_FEATURES, LABELS, RANDOM, Knob
-from swarmbook.display.explore import Control, Frame, choice, explore, freeze, slider, switch
-from swarmbook.display.notebook import escape, markdown, table
+from swarmbook.chapters.declaration import Ablation, Contender, labelled
+from swarmbook.comparison.yardsticks import ALL_FEATURES, RANDOM
+from swarmbook.display.explore import Frame, choice, explore, freeze
+from swarmbook.display.notebook import confirm, escape, markdown, table
 from swarmbook.display.style import PURPLE, colour
-from swarmfs import datasets
 from swarmfs.assessment.measures import Interval
-from swarmfs.experiments.protocols import Data, Selection
-from swarmfs.experiments.store import load_results
-from swarmfs.experiments.tasks import Grid, Method
-from swarmfs.names import look_up
+from swarmfs.experiments import Method
 
 MEASURES = {
     "search_score": "own score",
@@ -32,152 +28,129 @@ UNITS = {"search_score": "points", "test_accuracy": "points", "n_selected": "fea
 Pairs = Mapping[str, tuple[Runs, Runs]]
 
 
-@cache
-def _stored() -> Any:
-    rows = load_results(ablations.EXPERIMENT).sort_values("run")
-    return rows.groupby(["dataset", "optimizer", "variant"])
+@dataclass(frozen=True, eq=False)
+class Results:
+    """An ablation and the rows of its runs.
 
-
-def own_table(data_file: str, target: str | int | None, groups: Any) -> tuple[Any, Selection]:
-    """Read the reader's table, and return it with the protocol that keeps its subjects whole."""
-    own = datasets.read_table(data_file, target=target, groups=groups)
-    own.require_groups()
-    return own, replace(ablations.PROTOCOL, grouped=own.groups is not None)
-
-
-class Study:
-    """One of `ABLATIONS`, on the bundled data sets or on the reader's own table.
-
-    Parameters
-    ----------
-    name : str
-    data_file, target, groups : optional
-        The reader's table, as for `read_table`. All its runs are made live.
-    live_runs : int
-        Splits per setting when the search runs live.
+    A table's `reads` is what the chapter's text takes it to say, as in `show_differences`.
     """
 
-    def __init__(
-        self,
-        name: str,
-        data_file: str | None = None,
-        target: str | int | None = None,
-        groups: Any = None,
-        live_runs: int = 5,
-    ) -> None:
-        if live_runs < 2:
-            raise ValueError(f"An interval needs live_runs of 2 or more, not {live_runs}.")
-        self.name, self.ablation = name, look_up("ablation", name, ABLATIONS)
-        self.live_runs, self.own = live_runs, data_file is not None
-        self.protocol: Selection = ablations.PROTOCOL
-        self.tables: dict[str, Any] = {each: each for each in ablations.DATASETS}
-        if data_file is not None:
-            own, self.protocol = own_table(data_file, target, groups)
-            self.tables = {own.name: own}
-        self._live, self._data = cache(self._run), cache(self._load)
+    ablation: Ablation
+    rows: pd.DataFrame
 
-    def runs(self, dataset: str, method: Method, n: int | None = None) -> Runs:
-        """A method's stored runs, or the first n of them. On the reader's table, made now."""
-        if self.own:
-            return self._live(dataset, method)
-        rows = _stored().get_group((dataset, method.name, method.variant))
-        return Runs(rows.iloc[:n])
+    @cached_property
+    def datasets(self) -> list[str]:
+        return [*self.rows["dataset"].unique()]
 
-    def _load(self, dataset: str) -> Data:
-        return self.protocol.load(self.tables[dataset])
+    @cached_property
+    def _runs(self) -> dict[tuple, Runs]:
+        groups = self.rows.sort_values("run").groupby(["dataset", "optimizer", "variant"])
+        return {labels: Runs(rows) for labels, rows in groups}
 
-    def _run(self, dataset: str, method: Method) -> Runs:
-        (cell,) = Grid(self.protocol, [self.tables[dataset]], [method], self.live_runs).cells()
-        data = self._data(dataset)
-        seeds = [cell.identity(run, data)["seed"] for run in range(cell.runs)]
-        rows = (cell.protocol.run(data, method.select, *each) for each in enumerate(seeds))  # type: ignore[arg-type]
-        return Runs(pd.DataFrame(rows))
+    def runs(self, dataset: str, optimizer: Contender) -> Runs:
+        method = labelled(optimizer)
+        if (dataset, method.name, method.variant) not in self._runs:
+            raise ValueError(f"The grid has no {method.name} ({method.variant}) on {dataset}.")
+        return self._runs[dataset, method.name, method.variant]
 
-    def pairs(self, method: Method, other: Method) -> Pairs:
-        """The runs of two methods on each data set, for `compare`."""
-        return {d: (self.runs(d, method), self.runs(d, other)) for d in self.tables}
+    def pairs(self, one: Contender, other: Contender) -> Pairs:
+        """The runs of two optimisers on each data set."""
+        return {name: (self.runs(name, one), self.runs(name, other)) for name in self.datasets}
 
     def explore(self) -> None:
-        """Display the controls and the four panels."""
-        ablation, stored = self.ablation, cache(self.runs)
-
-        def yardsticks(dataset: str, reference: Method, n: int | None) -> dict[str, Any]:
-            labels = [ablation.reference, "random search", "all features"]
-            methods = zip(labels, [reference, RANDOM, ALL_FEATURES], strict=True)
-            return {label: (stored(dataset, m, n), colour(m.name)) for label, m in methods}
-
-        def panels(others: dict, settings: list[Runs]) -> list[Figure]:
-            own = "fitness" if "xie_fitness" in ablation.knobs else "score"
-            return backdrop(others, settings, shade, own)
+        """Display the knobs and the four panels."""
+        ablation, name = self.ablation, self.ablation.reference_name
+        alike = ablation.setting().name == ablation.reference().name
+        shade = PURPLE if alike else colour(ablation.setting().name)
+        own = "fitness" if "fitness" in ablation.knobs else "score"
 
         @cache
-        def frozen(dataset: str, reference: Method) -> list[Figure]:
-            settings = [stored(dataset, method) for method in set(ablation.arms())]
-            return [freeze(fig) for fig in panels(yardsticks(dataset, reference, None), settings)]
+        def stage(dataset: str, reference: Method) -> tuple[list[Figure], list[Runs]]:
+            methods = {name: reference, "random search": RANDOM, "all features": ALL_FEATURES}
+            others = {key: (self.runs(dataset, m), colour(m.name)) for key, m in methods.items()}
+            states = [each for each in ablation.states if ablation.reference(**each) == reference]
+            settings = [self.runs(dataset, ablation.setting(**each)) for each in states]
+            figures = [freeze(fig) for fig in backdrop(others, settings, shade, own)]
+            return figures, [runs for runs, _ in others.values()]
 
-        def draw(dataset: str, live: bool = self.own, **state: Any) -> Frame:
-            method, reference = ablation.arm(**state), ablation.arm(**{**state, **ablation.off})
-            runs = self._live(dataset, method) if live else stored(dataset, method)
-            others = yardsticks(dataset, reference, self.live_runs if live else None)
-            figures = panels(others, [runs]) if live else frozen(dataset, reference)
-            draw_setting(figures, runs, [each for each, _ in others.values()], shade)
-            source = f"{'Run live on ' * live}{len(runs.rows)} splits of {dataset}"
+        def draw(dataset: str, **state: Any) -> Frame:
+            method, reference = ablation.setting(**state), ablation.reference(**state)
+            runs, (figures, others) = self.runs(dataset, method), stage(dataset, reference)
+            draw_setting(figures, runs, others, shade)
+            source = f"On {len(runs.rows)} splits of {dataset}"
             if method == reference:
-                return Frame(figures, f"{source}. This setting is {ablation.reference} itself.")
-            lines = [f"{source}, against {ablation.reference}:"]
+                return Frame(figures, f"{source}. This setting is {name} itself.")
+            lines = [f"{source}, this setting minus {name}:"]
             for measure, label in MEASURES.items():
-                change = runs.interval(measure, others[ablation.reference][0])
-                lines.append(f"{label} {_numbers(change, UNITS[measure])}, {_verdict(change)}")
+                change = runs.interval(measure, others[0])
+                lines.append(f"{label} {_numbers(change, UNITS[measure])}, {_SAYS[_sign(change)]}")
             return Frame(figures, "\n".join(lines))
 
-        alike = ablation.arm().name == ablation.arm(**ablation.off).name
-        shade = PURPLE if alike else colour(ablation.optimizer)
-        controls = {name: _control(knob) for name, knob in ablation.knobs.items()}
-        controls["dataset"] = choice("data set", [*self.tables])
-        live = partial(draw, live=True)
-        explore(draw, controls, alt=ALT, live=live, precompute=not self.own, css_class="ablation")
+        knobs = {**ablation.knobs, "dataset": choice("data set", self.datasets)}
+        explore(draw, knobs, alt=ALT, css_class="ablation")
 
-    def findings(self) -> None:
-        """Display what the default setting changes.
+    def compare(self, title: str, reads: str | None = None) -> None:
+        """Display the table of one of the ablation's pairs, unless the reader has removed it."""
+        if title in self.ablation.pairs:
+            pairs = self.pairs(*self.ablation.pairs[title])
+            show_differences(*_by_measure(escape(title), pairs), reads)
 
-        A mechanism is judged twice: added to plain PSO, and as one part of its whole swarm.
-        """
-        ablation = self.ablation
-        against = self.pairs(ablation.arm(), ablation.arm(**ablation.off))
-        alone = self.name in LABELS
-        markdown(compare(f"{'Added to' if alone else 'Against'} {ablation.reference}", against))
-        if alone:
-            whole, name = ABLATIONS[ablation.optimizer], ablation.optimizer.upper()
-            pairs = self.pairs(whole.arm(), whole.arm(**ablation.off))
-            markdown(compare(f"Inside {name}, against {name} without it", pairs))
+    def sweep(self, knob: str, measure: str, reads: str | None = None, **fixed: Any) -> None:
+        """Display what each value of a knob does to a measure, with other knobs `fixed`."""
+        ablation, rows = self.ablation, {}
+        for label, value in ablation.knobs[knob].options.items():
+            state = fixed | {knob: value}
+            method, reference = ablation.setting(**state), ablation.reference(**state)
+            if method != reference:
+                pairs = self.pairs(method, reference).items()
+                rows[label] = {name: runs.interval(measure, other) for name, (runs, other) in pairs}
+        title = f"**{MEASURES[measure].capitalize()}, minus that with {ablation.reference_name}**"
+        frame = pd.DataFrame(rows).T.rename_axis(ablation.knobs[knob].label)
+        notes = "".join(f"; {name}={value}" for name, value in fixed.items())
+        show_differences(f"{title} ({UNITS[measure]}{escape(notes)})", frame, reads)
+
+
+def show_differences(title: str, changes: pd.DataFrame, reads: str | None = None) -> None:
+    """Display a table of intervals, and confirm that it says what the text `reads` in it.
+
+    `reads` has a word per row and a sign per entry: "+" or "-" for an interval wholly above or
+    below 0, and "0" for one that holds 0.
+    """
+    markdown(f"{title}\n\n{table(changes.map(cell))}")
+    signs = " ".join("".join(map(_sign, row)) for row in changes.to_numpy())
+    confirm(reads in (None, signs), f"the table above has the signs {reads}, but they are {signs}")
+
+
+def _by_measure(title: str, pairs: Pairs) -> tuple[str, pd.DataFrame]:
+    rows = {
+        escape(dataset): {label: runs.interval(name, other) for name, label in MEASURES.items()}
+        for dataset, (runs, other) in pairs.items()
+    }
+    n = len(next(iter(pairs.values()))[0].rows)
+    title = f"**{title}** ({n} splits; scores in points, sizes in features)"
+    return title, pd.DataFrame(rows).T.rename_axis("data set")
 
 
 def compare(title: str, pairs: Pairs) -> str:
     """Return a Markdown table of paired differences: a row per data set, a column per measure."""
-    rows = [
-        {"data set": escape(dataset)}
-        | {label: cell(runs.interval(measure, other)) for measure, label in MEASURES.items()}
-        for dataset, (runs, other) in pairs.items()
-    ]
-    n = len(next(iter(pairs.values()))[0].rows)
-    title = f"**{title}** ({n} splits; scores in points, sizes in features)"
-    return f"{title}\n\n{table(pd.DataFrame(rows))}"
+    title, changes = _by_measure(title, pairs)
+    return f"{title}\n\n{table(changes.map(cell))}"
 
 
 def cell(change: Interval) -> str:
     """A difference and its interval as Markdown, in bold if the interval leaves out 0."""
-    return f"**{_numbers(change)}**" if _verdict(change) != _NONE else _numbers(change)
+    return _numbers(change) if _sign(change) == "0" else f"**{_numbers(change)}**"
 
 
-_NONE = "no measurable effect"
+_SAYS = {"+": "higher", "-": "lower", "0": "no measurable effect"}
 
 
-def _verdict(change: Interval) -> str:
-    return "higher" if change.low > 0 else "lower" if change.high < 0 else _NONE
+def _sign(change: Interval) -> str:
+    return "+" if change.low > 0 else "-" if change.high < 0 else "0"
 
 
 def _numbers(change: Interval, unit: str = "") -> str:
-    mean = _signed(change.mean if _verdict(change) != _NONE else round(change.mean, 1))
+    mean = _signed(round(change.mean, 1) if _sign(change) == "0" else change.mean)
     parts = [mean, unit, f"({_signed(change.low)}\xa0to\xa0{_signed(change.high)})"]
     return " ".join(filter(None, parts)).replace("-", "−")
 
@@ -187,9 +160,3 @@ def _signed(value: float) -> str:
     if round(value, 1):
         return f"{value:+.1f}"
     return np.format_float_positional(value, 1, fractional=False, sign=True) if value else "0.0"
-
-
-def _control(knob: Knob) -> Control:
-    if knob.options == (False, True):
-        return switch(knob.label, knob.default)
-    return slider(knob.label, knob.options, knob.default)

@@ -54,7 +54,10 @@ class Runs:
     def interval(self, measure: str, minus: "Runs | None" = None) -> Interval:
         """The mean of a measure, or of its paired difference, with a 95% interval."""
         values = self.values[measure] - (minus.values[measure] if minus else 0)
-        return interval(measure, values, self.test_ratio)
+        found = interval(measure, values, self.test_ratio)
+        if minus or measure == "n_selected":
+            return found
+        return found._replace(low=max(found.low, 0), high=min(found.high, 100))
 
 
 def interval(measure: str, values: Floats, test_ratio: float) -> Interval:
@@ -80,11 +83,11 @@ def backdrop(
     for row, (label, (runs, colour)) in enumerate(yardsticks.items(), start=1):
         styles[label] = {"color": colour, "ls": next(dashes)}
         if runs.rows["n_evaluations"].max():
-            _curve(progress, runs, **styles[label])
+            progress.plot(*runs.curve[:2], **styles[label])
+            _strip(size, row, runs, "n_selected", colour)
         else:
             progress.axhline(runs.values["search_score"].mean(), lw=1.5, **styles[label])
         _strip(accuracy, row, runs, "test_accuracy", colour)
-        _strip(size, row, runs, "n_selected", colour)
     for runs in settings:
         progress.update_datalim([(0, runs.curve[2, 2:].min()), (0, runs.curve[3].max())])
         for ax, measure in (accuracy, "test_accuracy"), (size, "n_selected"):
@@ -97,15 +100,15 @@ def backdrop(
     legend_below(figures[0], styles)
     progress.set(title=f"The search's own {own}", xlabel="evaluations", ylabel="best so far (%)")
     accuracy.set(title="Held-out accuracy", xlabel="% of held-out rows")
-    size.set(title="Subset size", xlabel="features selected")
+    total = others[0].rows["n_features"].iloc[0]  # as a dot, it would dwarf the others
+    size.set(title="Subset size", xlabel=f"features selected, of {total:,}")
     gain.set(title="Held-out gain", xlabel="points of accuracy")
     gain.axvline(0, color=INK, lw=1)
-    size.update_datalim([(0, 0)])
     size.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     for fig in figures:
         fig.axes[0].autoscale()
-    over = [f"over\n{label}" for label in yardsticks]
-    for ax, labels in (accuracy, [*styles]), (size, [*styles]), (gain, over):
+    over = [f"minus\n{label}" for label in yardsticks]
+    for ax, labels in (accuracy, [*styles]), (size, [*styles][:-1]), (gain, over):
         ax.set_yticks(range(len(labels)), labels)
         ax.set_ylim(len(labels) - 0.5, -0.5)
         ax.tick_params(axis="y", length=0)
@@ -116,7 +119,9 @@ def backdrop(
 def draw_setting(figures: list[Figure], runs: Runs, others: Iterable[Runs], shade: str) -> None:
     """Plot one setting on the panels of `backdrop`."""
     progress, accuracy, size, gain = (fig.axes[0] for fig in figures)
-    _curve(progress, runs, shade)
+    spent, mean, low, high = runs.curve
+    progress.fill_between(spent, low, high, color=shade, alpha=0.13, lw=0)
+    progress.plot(spent, mean, color=shade)
     _strip(accuracy, 0, runs, "test_accuracy", shade)
     _strip(size, 0, runs, "n_selected", shade)
     for row, other in enumerate(others):
@@ -128,12 +133,6 @@ def _panel(height: float, left: float, bottom: float) -> Figure:
     fig.set_layout_engine("none")
     ax.set_position(Bbox.from_extents(left / 3.7, bottom / height, 0.955, 1 - 0.3 / height))
     return fig
-
-
-def _curve(ax: Axes, runs: Runs, color: str, ls: str = "-") -> None:
-    spent, mean, low, high = runs.curve
-    ax.fill_between(spent, low, high, color=color, alpha=0.13, lw=0)
-    ax.plot(spent, mean, color=color, ls=ls)
 
 
 def _strip(ax: Axes, row: int, runs: Runs, measure: str, colour: str) -> None:

@@ -3,20 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from swarmbook.chapters.ablation import MEASURES, UNITS, Study, cell
-from swarmbook.chapters.ablations import DATASETS
+from swarmbook.chapters.ablation import show_differences
 from swarmbook.chapters.landscape import Valleys
 from swarmbook.chapters.masks import ENCODING
 from swarmbook.chapters.trace import Iteration, trace_features
-from swarmbook.display.notebook import table
-from swarmbook.display.style import Style, figure, legend_below
+from swarmbook.display.notebook import markdown, table
+from swarmbook.display.style import figure
 from swarmfs.assessment.measures import nadeau_bengio
 from swarmfs.optimizers import Optimizer
 from swarmfs.optimizers.base import Floats
@@ -42,49 +41,68 @@ def new_leaders(iterations: Sequence[Iteration]) -> NDArray[np.bool_]:
     return fitness > best[:-1].reshape(fitness.shape)
 
 
-def plot_variety(swarms: Mapping[str, tuple[Optimizer, Style]], seed: int) -> Figure:
-    """Return each swarm's variety: the features in which its median particle and leader differ."""
-    fig, ax = figure((5.4, 3.6))
-    for optimizer, style in swarms.values():
+def variety(swarms: Mapping[str, Optimizer], seed: int) -> pd.DataFrame:
+    """The features in which each swarm's median particle differs from its leader, by iteration.
+
+    It is the mean of four runs on sonar.
+    """
+    parts = []
+    for label, optimizer in swarms.items():
         runs = [trace_features(optimizer, "sonar", seed + n) for n in range(4)]
-        variety = np.median([disagreement(run).sum(axis=2) for run in runs], axis=2).mean(axis=0)
-        ax.plot([each.spent for each in runs[0]], variety, **style)
-    ax.set(title="Variety on sonar, mean of four runs", xlabel="evaluations")
-    ax.set(ylabel="features unlike the leader's", ylim=(-0.5, None))
-    legend_below(fig, {label: style for label, (_, style) in swarms.items()})
+        unlike = np.median([disagreement(run).sum(axis=2) for run in runs], axis=2).mean(axis=0)
+        spent = [each.spent for each in runs[0]]
+        parts.append(pd.DataFrame({"search": label, "evaluations": spent, "variety": unlike}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def plot_variety(spread: pd.DataFrame, shades: list[str]) -> Figure:
+    """Return a figure of `variety`, with a colour for each swarm."""
+    fig, ax = figure((5.4, 3.6))
+    looks = {"hue": "search", "style": "search"}
+    palette = sns.color_palette(shades, spread["search"].nunique())
+    sns.lineplot(spread, x="evaluations", y="variety", palette=palette, **looks, ax=ax)
+    ax.set(title="Variety on sonar, mean of four runs", ylim=(-0.5, None))
+    ax.set_ylabel("features unlike the leader's")
+    ax.get_legend().remove()
+    fig.legend(loc="outside lower center", ncols=2, handlelength=2.2)
     return fig
 
 
-def valley_table(
-    optimizers: Mapping[str, Optimizer],
-    reference: Optimizer,
-    name: str = "plain PSO",
-    max_evaluations: int = 300,
-    runs: int = 200,
-) -> str:
-    """Return a Markdown table of how often each optimiser ends in the deepest of the `Valleys`.
-
-    Each is compared, seed by seed, with the `reference` of this `name`.
-    """
+def count_valleys(
+    optimizers: Mapping[str, Optimizer], max_evaluations: int = 300, runs: int = 200
+) -> pd.DataFrame:
+    """Whether each optimiser (a column) ends in the deepest of the `Valleys`, seed by seed."""
     valleys = Valleys()
-
-    def found(optimizer: Optimizer) -> Floats:
-        ends = [valleys.search(max_evaluations, n)(optimizer=optimizer).x for n in range(runs)]
-        return 100.0 * (np.abs(np.array(ends) - valleys.optimum) < 1).all(axis=1)
-
-    theirs, rows = found(reference), []
-    for label, optimizer in optimizers.items():
-        ours = found(optimizer)
-        rows.append([label, ours.mean() / 100, cell(nadeau_bengio(ours - theirs, test_ratio=0))])
-    columns = [f"{runs} runs", "ends in the deepest valley", f"points over {name}"]
-    return table(pd.DataFrame(rows, columns=columns), ".1%")
+    searches = [valleys.search(max_evaluations, seed) for seed in range(runs)]
+    return pd.DataFrame(
+        {
+            label: valleys.in_deepest(np.array([search(optimizer=each).x for search in searches]))
+            for label, each in optimizers.items()
+        }
+    )
 
 
-def drift_table(
+def show_valleys(found: pd.DataFrame, reads: str | None = None) -> None:
+    """Display the table of `count_valleys`, with each optimiser compared with the first."""
+    first, *others = found
+    gains = {
+        (label, f"{found[label].mean():.1%}"): nadeau_bengio(
+            100.0 * found[label].to_numpy() - 100.0 * found[first].to_numpy(), test_ratio=0
+        )
+        for label in others
+    }
+    changes = pd.Series(gains).rename_axis(["search", "ends there"])
+    title = f"**{first[0].upper()}{first[1:]} ends in the deepest valley in "
+    title += f"{found[first].mean():.1%} of {len(found)} runs.** The others, with the same seeds:"
+    show_differences(title, changes.to_frame(f"minus {first}, in points"), reads)
+
+
+def drift(
     optimizers: Mapping[str, Optimizer], thresholds: Sequence[float], seed: int, runs: int = 10
-) -> str:
-    """Return a Markdown table of the share of features that searches select on random scores.
+) -> pd.DataFrame:
+    """The share of 300 features that searches select when every score is random.
 
+    A row has the optimiser's label, the threshold, and the share at the start and at the end.
     With nothing to learn, any change from the share at the start is the update rule's own doing.
     """
     rng, n_features, rows = np.random.default_rng(seed), 300, []
@@ -98,37 +116,17 @@ def drift_table(
             encoding=replace(ENCODING, threshold=threshold),
             random_state=rng,
         )
-        row: dict[str, Any] = {"threshold": str(threshold)}
         for label, optimizer in optimizers.items():
             sizes = [search(optimizer=optimizer).history["n_features"] for _ in range(runs)]
             shares = np.mean(sizes, axis=0) / n_features
-            row[label] = f"{shares[: optimizer.population].mean():.0%} → {shares[-300:].mean():.0%}"
-        rows.append(row)
-    title = f"Share of features selected, at the start → in the last quarter ({runs} searches)"
-    return f"**{title}**\n\n{table(pd.DataFrame(rows))}"
+            start, end = shares[: optimizer.population].mean(), shares[-300:].mean()
+            rows.append([label, threshold, start, end])
+    return pd.DataFrame(rows, columns=["search", "threshold", "start", "end"])
 
 
-def sweep(name: str, knob: str, measure: str, **fixed: Any) -> str:
-    """Return a Markdown table of what each value of a knob changes, from the stored runs.
-
-    Parameters
-    ----------
-    name : str
-        One of `ABLATIONS`.
-    knob : str
-    measure : str
-        One of `MEASURES`.
-    **fixed
-        Other knobs, where they are not to keep their defaults.
-    """
-    study = Study(name)
-    ablation, options = study.ablation, study.ablation.knobs[knob].options
-    named = options if isinstance(options, Mapping) else {f"{each:g}": each for each in options}
-    reference, rows = ablation.arm(**ablation.off), []
-    for label, value in named.items():
-        if (method := ablation.arm(**fixed | {knob: value})) != reference:
-            pairs = study.pairs(method, reference).values()
-            rows.append([label, *(cell(runs.interval(measure, other)) for runs, other in pairs)])
-    frame = pd.DataFrame(rows, columns=[ablation.knobs[knob].label, *DATASETS])
-    title = f"{MEASURES[measure].capitalize()}, against {ablation.reference}"
-    return f"**{title}** ({UNITS[measure]})\n\n{table(frame)}"
+def show_drift(shares: pd.DataFrame) -> None:
+    """Display the table of `drift`."""
+    moves = shares["start"].map("{:.0%} → ".format) + shares["end"].map("{:.0%}".format)
+    moves = shares.assign(moves=moves).pivot(index="threshold", columns="search", values="moves")
+    title = "Share of features selected, at the start → in the last quarter"
+    markdown(f"**{title}**\n\n{table(moves[shares['search'].unique()], '.1f')}")

@@ -30,8 +30,13 @@ FAMILIES = {
 }
 
 
+def name_of(key: str) -> str:
+    """An optimiser's name in words: the first line of its docstring, up to any aside."""
+    return re.split(r"[:,.]| of Xie", str(inspect.getdoc(OPTIMIZERS[key])))[0]
+
+
 def catalogue() -> pd.DataFrame:
-    """What each optimiser's docstring says of it, by key.
+    """Each optimiser's family, name, source and rule, by key.
 
     Examples
     --------
@@ -41,18 +46,14 @@ def catalogue() -> pd.DataFrame:
     family_of = {module: family for family, modules in FAMILIES.items() for module in modules}
     rows = {}
     for key, optimizer in OPTIMIZERS.items():
-        title, *rest = (" ".join(p.split()) for p in str(inspect.getdoc(optimizer)).split("\n\n"))
-        at = next(n for n, paragraph in enumerate(rest) if paragraph.startswith("Provenance: "))
-        provenance = rest[at].removeprefix("Provenance: ")
-        cited = re.fullmatch(r"(.*?)(?: of (\w+ et al\.))? \((.*\d{4})\).*", title)
+        described = str(inspect.getdoc(optimizer)).split("\n\nParameters\n")[0]
         rows[key] = {
             "family": family_of.get(optimizer.__module__.split(".")[-1], "This project's"),
-            "name": cited[1] if cited else title.split(":")[0].rstrip("."),
-            "citation": " ".join(filter(None, cited.groups()[1:])) if cited else "",
-            "grade": re.split("[,.]", provenance)[0],
+            "name": name_of(key),
+            "citation": optimizer.citation * (optimizer.provenance != "ours"),
+            "grade": optimizer.provenance,
             "binary": optimizer.binary,
-            "rule": " ".join(rest[:at]) or title,
-            "provenance": provenance,
+            "rule": " ".join(described.partition("\n\n")[2].split()),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("key")
 
@@ -82,7 +83,7 @@ def plot_positions(keys: Iterable[str], budget: int, seed: int) -> Figure:
     for key, ax in panels.items():
         x, *_ = record(OPTIMIZERS[key](), valleys.search(budget, seed))
         ax.scatter(x[:, 0], x[:, 1], c=np.arange(len(x)), cmap="viridis_r", s=5, lw=0)
-        ax.plot(*valleys.optimum, **OPTIMUM | {"color": VERMILION})  # type: ignore[arg-type]
+        ax.plot(*valleys.optimum, **OPTIMUM | {"mfc": VERMILION, "mec": "white"})  # type: ignore[arg-type]
         ax.set(xlim=1.04 * np.array(BOX), ylim=1.04 * np.array(BOX))
     return fig
 

@@ -7,9 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmbook.chapters.ablations import PROTOCOL
+from swarmfs.experiments import Xie
 from swarmfs.optimizers import Optimizer, Problem, Search
 from swarmfs.optimizers.base import Floats
+
+# The paper's splits, classifier and budget, with the package's default fitness in place of Eq 28.
+PROTOCOL = Xie(fitness="score_then_size")
+DATASETS = ("sonar", "ionosphere", "khan_83")
 
 
 @dataclass(frozen=True)

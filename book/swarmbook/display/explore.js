@@ -33,7 +33,9 @@ this.unpacked.then(({ frames, parts }) => {
     slider.nextElementSibling.value = options(slider)[slider.value];
     slider.setAttribute("aria-valuetext", slider.nextElementSibling.value);
   }
-  const [caption, ...panels] = frames[inputs.reduce((n, i) => n * options(i).length + position(i), 0)];
+  const frame = inputs.reduce((n, input) => n * options(input).length + position(input), 0);
+  const [idle, caption, ...panels] = frames[frame];
+  inputs.forEach((input, n) => (input.disabled = idle[n]));
   this.querySelector(".caption").innerHTML = parts[caption];
   this.querySelectorAll(".panels img").forEach((image, n) => {
     const [picture, marks] = panels[n].map((part) => parts[part]);

@@ -4,6 +4,7 @@ import ast
 import inspect
 import logging
 import re
+import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,6 +16,7 @@ from IPython.display import display
 from swarmfs.names import unknown_name
 
 _INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class _Notice(logging.Handler):
@@ -79,6 +81,30 @@ def markdown(text: str) -> None:
     display({"text/markdown": inspect.cleandoc(text)}, raw=True)
 
 
+def confirm(holds: object, claim: str) -> None:
+    """Check something that a notebook's text says of its runs.
+
+    The text is written for the book's own settings, and a reader may change those. So a claim
+    that fails is reported under the cell and stops nothing. No notebook is published with one.
+    """
+    if not holds:
+        print(f"The text was written for other runs. It assumes that {claim}.", file=sys.stderr)
+
+
+def significant(value: float, digits: int = 2) -> str:
+    """Write a number to so many significant digits, with no "e" notation.
+
+    Examples
+    --------
+    >>> [significant(each) for each in (193.2, 0.401, 0.0000000123, 0)]
+    ['190', '0.4', '1.2 × 10⁻⁸', '0']
+    """
+    mantissa, power = f"{value:.{digits - 1}e}".split("e")
+    if int(power) < -4:
+        return f"{mantissa} × 10" + str(int(power)).translate(_RAISED)
+    return f"{float(f'{mantissa}e{power}'):,.15g}"
+
+
 def escape(text: object) -> str:
     r"""Make a user's text safe in Markdown: it starts no emphasis, link, tag or formula.
 
@@ -140,4 +166,5 @@ def show_source(*functions: Callable[..., Any]) -> None:
     code = re.sub(
         r'^(?P<start> +r?)"""(?P<text>.*?)"""\n', shorten, "\n\n".join(sources), flags=re.S | re.M
     )
+    code = re.sub(r"(?m)^@register_jitable\n", "", code)  # it is there for speed alone
     display({"text/markdown": f"```python\n{code}```"}, raw=True)

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
+from urllib.parse import quote
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -29,6 +30,8 @@ WIDE = (5.4, 3.3)
 """Inches of a figure that stands alone."""
 PANEL = (3.7, 3.0)
 """Inches of a figure shown beside another. On a phone, panels stack."""
+HALF = 3.2
+"""Inches across a figure so plain that two can share a phone's width."""
 DPI = 160
 _SCREEN_DPI = 96
 
@@ -162,15 +165,26 @@ def png(fig: Figure) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def images(figures: Sequence[Figure], pictures: Sequence[str], alt: str | Sequence[str]) -> str:
-    """Return HTML that sets the figures' PNGs side by side, or stacked where there is no room."""
+def source(picture: str, marks: str = "") -> str:
+    """Return an image's attributes, for a PNG in base64 and the SVG of any marks on top of it."""
+    address, look = f"data:image/png;base64,{picture}", "max-width:100%;height:auto"
+    if marks:
+        look += f";background:url({address}) 0 0 / 100% 100%"
+        address = f"data:image/svg+xml,{quote(marks)}"
+    return f'style="{look}" src="{address}"'
+
+
+def images(figures: Sequence[Figure], sources: Sequence[str], alt: str | Sequence[str]) -> str:
+    """Return HTML that sets figures side by side, or stacked where there is no room.
+
+    `sources` has what `source` returns for each.
+    """
     alts = [alt] if isinstance(alt, str) else alt
     if len(alts) != len(figures):
         raise ValueError(f"Give one alt text per figure: got {len(alts)} for {len(figures)}.")
     tags = (
-        f'<img alt="{escape(text)}" width="{fig.get_figwidth() * _SCREEN_DPI:.0f}" '
-        f'style="max-width:100%;height:auto" src="data:image/png;base64,{picture}">'
-        for fig, picture, text in zip(figures, pictures, alts, strict=True)
+        f'<img alt="{escape(text)}" width="{fig.get_figwidth() * _SCREEN_DPI:.0f}" {each}>'
+        for fig, each, text in zip(figures, sources, alts, strict=True)
     )
     return f'<div class="panels">{"".join(tags)}</div>'
 
@@ -189,7 +203,7 @@ def show(*figures: Figure, alt: str | Sequence[str]) -> None:
         plt.close(fig)  # or a notebook would show one made by pyplot a second time
     pictures = [png(fig) for fig in figures]
     bundle = {
-        "text/html": images(figures, pictures, alt),
+        "text/html": images(figures, [*map(source, pictures)], alt),
         "image/png": pictures[0],
         "text/plain": alt if isinstance(alt, str) else " ".join(alt),
     }

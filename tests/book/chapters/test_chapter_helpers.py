@@ -4,7 +4,7 @@ from markdown_it import MarkdownIt
 from matplotlib.colors import is_color_like
 from numba import njit
 
-from swarmbook.chapters.ablations import swarm
+from swarmbook.chapters.declaration import only
 from swarmbook.chapters.landscape import BOX, Valleys
 from swarmbook.chapters.masks import plot_masks
 from swarmbook.display import notebook
@@ -31,6 +31,17 @@ def test_escaped_text_makes_no_markup():
     text = "*a* _b_ `c` [d](e) <i> &amp; a|b"
     (paragraph,) = MarkdownIt().parseInline(notebook.escape(text))
     assert [(token.type, token.content) for token in paragraph.children] == [("text", text)]
+
+
+def test_no_two_dollar_signs_share_a_run_of_text():
+    html = MarkdownIt().renderInline(notebook.escape(r"Price ($) and Cost ($), \(x\)"))
+    assert html.count("<span>$</span>") == html.count("<span>\\</span>") == 2
+
+
+def test_a_claim_that_fails_is_reported_and_stops_nothing(capsys):
+    notebook.confirm(True, "all is well")
+    notebook.confirm(False, "the swarm gathers")
+    assert capsys.readouterr().err.endswith("other runs. It assumes that the swarm gathers.\n")
 
 
 def test_show_source_reads_a_compiled_function(monkeypatch):
@@ -61,8 +72,11 @@ def test_a_trace_follows_the_untraced_search(name):
 
 
 def test_a_swarm_with_nothing_on_traces_like_pso():
-    runs = [Valleys().run(swarm(name, population=5), 40, 0)[-1].x for name in ("pso", "psova2")]
-    np.testing.assert_array_equal(*runs)
+    runs = [
+        Valleys().run(only(OPTIMIZERS[name], population=5), 40, 0)[-1].x
+        for name in ("pso", "psova1", "psova2")
+    ]
+    np.testing.assert_array_equal(runs[1:], [runs[0]] * 2)
 
 
 def test_masks_mark_what_was_added_and_dropped():

@@ -4,7 +4,7 @@ from swarmbook.chapters.gallery import catalogue, plot_positions, plot_subsets
 from swarmfs import OPTIMIZERS, SwarmSelector
 
 
-def test_every_docstring_gives_a_rule_a_grade_and_a_source():
+def test_every_optimiser_has_a_rule_a_grade_and_a_source():
     about = catalogue()
     assert [*about.index] == [*OPTIMIZERS]
     assert set(about["grade"]) == {"checked", "second-hand", "memory", "reconstruction", "ours"}

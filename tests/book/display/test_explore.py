@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from ipywidgets import widget_serialization
 
 from swarmbook.chapters.landscape import BOX, Valleys
 from swarmbook.chapters.race import race_on_data, race_on_landscape
@@ -54,14 +55,37 @@ def test_every_setting_has_its_frame_and_they_share_one_backdrop(shown, axes):
         return Frame(axes.figure, f"{on} {x}")
 
     explore(draw, {"on": switch("on"), "x": slider("x", [1, 2, 3], 2)}, alt="A line.")
-    (bundle,) = shown
+    bundle, widget = shown
     frames, parts = unpack(bundle["text/html"]).values()
-    captions = [parts[caption] for caption, _ in frames]
+    captions = [parts[caption] for _, caption, _ in frames]
     assert captions == ["False 1", "False 2", "False 3", "True 1", "True 2", "True 3"]
-    assert len({picture for _, (picture, _) in frames}) == 1
-    assert len({marks for _, (_, marks) in frames}) == 6
+    assert len({picture for *_, (picture, _) in frames}) == 1
+    assert len({marks for *_, (_, marks) in frames}) == 6
     assert bundle["text/plain"] == "True 2"
-    assert {"image/png", "application/vnd.jupyter.widget-view+json"} < set(bundle)
+    assert [*bundle] == ["text/html", "image/png", "text/plain"]  # what a saved notebook keeps
+    assert [*widget] == ["application/vnd.jupyter.widget-view+json"]
+
+
+def test_a_widget_draws_nothing_after_its_cell_has_run(shown, axes):
+    names = {"caption": "as it was"}
+    explore(
+        lambda x: Frame(axes.figure, f"{x} {names['caption']}"),
+        {"x": slider("x", [1, 2])},
+        alt="A dot.",
+    )
+    names["caption"] = "as a later cell left it"
+    (view,) = shown[1].values()
+    row, figure = widget_serialization["from_json"](f"IPY_MODEL_{view['model_id']}", None).children
+    row.children[0].index = 1
+    assert "2 as it was" in figure.value
+
+
+def test_a_knob_that_changes_nothing_is_disabled(shown, axes):
+    knobs = {"on": switch("on", False), "x": slider("x", [1, 2])}
+    explore(lambda on, x: Frame(axes.figure, str(on and x)), knobs, alt="A dot.")
+    page = shown[0]["text/html"]
+    assert [idle for idle, *_ in unpack(page)["frames"]] == [[0, 1], [0, 1], [0, 0], [0, 0]]
+    assert [" disabled" in tag for tag in re.findall("<input.*?>", page)] == [False, True]
 
 
 def test_frames_that_name_one_call_share_its_drawing(shown, axes):
@@ -75,7 +99,7 @@ def test_frames_that_name_one_call_share_its_drawing(shown, axes):
     controls = {name: choice(name, [1, 2, 3]) for name in "ab"}
     explore(lambda a, b: Frame([(plot, a), (plot, b)]), controls, alt=["Left.", "Right."])
     assert drawn == [1, 1, 1, 2, 3]  # the still's two panels, then each once
-    _, left, right = zip(*unpack(shown[0]["text/html"])["frames"], strict=True)
+    *_, left, right = zip(*unpack(shown[0]["text/html"])["frames"], strict=True)
     assert left[1] == right[3] != right[1] == left[3]  # (1, 2) and (2, 1)
 
 
@@ -86,18 +110,26 @@ def test_any_two_race_on_the_landscape(shown):
     assert len(frames) == len(real) ** 2 * 16
     options = {"max_evaluations": 90, "random_state": 3, "vectorized": True}
     de, abc = (minimize(Valleys(), [BOX] * 2, optimizer=k, **options).fun for k in ("de", "abc"))
-    assert f"Lowest cost so far: {de:.3f} (de); {abc:.3f} (abc)." in parts
+    lead = "de" if de < abc else "abc"
+    assert f"Lowest cost so far: {de:.2g} (de), {abc:.2g} (abc).<br>In the lead: {lead}." in parts
 
 
 def test_the_data_race_gives_each_picks_means(shown):
-    def rows(score):
-        row = {"search_score": score, "test_accuracy": score - 0.1, "n_selected": 4}
-        return pd.DataFrame([row | {"curve": np.full(100, score)}] * 2)
+    def row(key, score, accuracy):
+        measures = {"test_accuracy": accuracy, "n_selected": 4, "curve": np.full(100, score)}
+        return {
+            "optimizer": key,
+            "dataset": "$a^$",
+            "run": 0,
+            "error": None,
+            "n_evaluations": 100,
+        } | measures
 
-    race_on_data(("b", "a"), {"a": rows(0.8), "b": rows(0.9)}, 100, "$a^$")
+    race_on_data(("de", "pso"), pd.DataFrame([row("pso", 0.8, 0.75), row("de", 0.9, 0.7)]))
     assert shown[0]["text/plain"].splitlines() == [
-        "b: own score 90.0%, held-out accuracy 80.0%, 4 features",
-        "a: own score 80.0%, held-out accuracy 70.0%, 4 features",
+        "Best score found: 90.0% against 80.0%, so de leads.",
+        "Held-out accuracy: 70.0% against 75.0%, so pso leads.",
+        "Features kept: 4 against 4.",
     ]
 
 
@@ -108,7 +140,7 @@ def test_the_same_call_gives_the_same_page(shown, axes):
 
     for _ in range(2):
         explore(draw, {"x": slider("x", [1, 2])}, alt="A dot.")
-    assert shown[0]["text/html"] == shown[1]["text/html"]
+    assert shown[0]["text/html"] == shown[2]["text/html"]
 
 
 def test_text_stays_text(shown, axes):
