@@ -19,7 +19,9 @@ class Interval(NamedTuple):
     p: float
 
 
-def nadeau_bengio(values: ArrayLike, test_ratio: float, confidence: float = 0.95) -> Interval:
+def nadeau_bengio(
+    values: ArrayLike, test_ratio: float, confidence: float = 0.95, least_error: float = 0
+) -> Interval:
     """The corrected t interval and test of Nadeau and Bengio (2003).
 
     Splits of one table share rows, so a plain t interval over them is too narrow.
@@ -32,6 +34,8 @@ def nadeau_bengio(values: ArrayLike, test_ratio: float, confidence: float = 0.95
         Test rows divided by training rows: 3/7 for 70/30 splits, 1/(k − 1) for k folds.
         With 0 this is the plain t interval.
     confidence : float
+    least_error : float
+        A floor for the standard error.
 
     Returns
     -------
@@ -49,9 +53,9 @@ def nadeau_bengio(values: ArrayLike, test_ratio: float, confidence: float = 0.95
     n, mean = len(values), float(values.mean())
     if n < 2:
         return Interval(mean, np.nan, np.nan, np.nan)
-    if np.ptp(values) <= 1e-12 * abs(mean):  # equal but for rounding
+    if np.ptp(values) <= 1e-12 * abs(mean) and not least_error:  # equal but for rounding
         return Interval(mean, mean, mean, 1.0 if mean == 0 else np.nan)
-    error = np.sqrt((1 / n + test_ratio) * values.var(ddof=1))
+    error = max(least_error, np.sqrt((1 / n + test_ratio) * values.var(ddof=1)))
     margin = float(stdtrit(n - 1, (1 + confidence) / 2) * error)
     return Interval(mean, mean - margin, mean + margin, float(2 * stdtr(n - 1, -abs(mean) / error)))
 

@@ -124,8 +124,14 @@ class Assessment:
         self.summary.loc["all features", "stability"] = np.nan  # it chooses nothing
         self.gap = (self.summary["search_score"] - self.summary["score"]).rename("gap")
         gains = scores.reindex(columns=methods[1:]).rsub(scores["selector"], axis=0)
+        # Folds can gain alike by luck. A share's gain of g rests on at least g of the rows.
+        size = gains.round(12).mean().abs() * self.scoring.startswith(SHARES)
+        least = np.sqrt(size * (1 - size) / self._n_tested.sum())
         self.differences = pd.DataFrame(
-            [nadeau_bengio(gains[method].round(12), self.test_ratio) for method in gains],
+            [
+                nadeau_bengio(gains[m].round(12), self.test_ratio, least_error=least[m])
+                for m in gains
+            ],
             index=methods[1:],
         ).rename(columns={"mean": "difference"})
         self.class_scores = self._intervals(_means_over_classes(of_method), "balanced_accuracy")

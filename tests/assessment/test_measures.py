@@ -44,3 +44,9 @@ def test_stability_is_one_for_equal_subsets_and_near_zero_for_random_ones():
 @pytest.mark.parametrize("masks", [np.ones((3, 4)), np.zeros((3, 4)), [[True, False]]])
 def test_stability_is_undefined_without_a_choice_or_a_second_run(masks):
     assert np.isnan(nogueira_stability(masks))
+
+
+def test_equal_gains_in_few_folds_are_not_a_sure_gain():
+    # One more row right in each of three folds of 20: t(2) = 4.303 errors of √(0.05 · 0.95 / 60).
+    found = nadeau_bengio([0.05] * 3, 1 / 2, least_error=(0.05 * 0.95 / 60) ** 0.5)
+    assert (found.low, found.high) == pytest.approx((-0.0711, 0.1711), abs=1e-4)

@@ -13,26 +13,46 @@ ROOT = Path(__file__).resolve().parents[2]
 NOTEBOOKS = sorted([*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("notebooks/*/*.ipynb")])
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
-# Cheap parameters other than the defaults. A notebook that is not listed gets another seed.
-TINY_RERUN = {"datasets": "wine", "runs": 2, "max_evaluations": 60}
+# Cheap parameters other than the defaults, and a text that only they bring into the outputs.
+# A notebook that is not listed gets another seed.
+TINY = {"datasets": "wine", "runs": 2, "max_evaluations": 60, "n_jobs": 1}
 OTHER_PARAMETERS = {
-    "xie2021": TINY_RERUN | {"optimizers": "pso,psova2,filter"},
-    "xie2021_ablation": TINY_RERUN | {"optimizers": "psova1"},
-    "xie2021_functions": TINY_RERUN | {"datasets": "sphere", "optimizers": "pso"},
-    "bajer2020": TINY_RERUN | {"optimizers": "de,jaya"},
-    "crossover": TINY_RERUN | {"optimizers": "de,psova1"},
-    "sensitivity": TINY_RERUN | {"optimizers": "pso,psova2", "grouped": False},
-    "encoding": TINY_RERUN,
-    "compare_your_optimizer": {"optimizer": "jaya", "datasets": "sonar", "runs": 2},
-    "verdicts": {"folder": "."},
-    "select_features": {"data": "wine", "max_evaluations": 100, "outer_folds": 3},
-    "index": {"datasets": "arcene,wdbc"},
-    "datasets": {"name": "wine"},
+    "xie2021": (TINY | {"optimizers": "pso,psova2,filter"}, "wine"),
+    "xie2021_ablation": (TINY | {"optimizers": "psova1"}, "wine"),
+    "xie2021_functions": (TINY | {"datasets": "sphere", "optimizers": "pso"}, None),
+    "bajer2020": (TINY | {"optimizers": "de,jaya"}, None),
+    "crossover": (TINY | {"optimizers": "de,psova1"}, None),
+    "sensitivity": (TINY | {"optimizers": "pso,psova2"}, "wine"),
+    "compare_your_optimizer": (
+        {"optimizer": "jaya", "datasets": "sonar", "runs": 2, "functions": "powell", "output": "o"},
+        "jaya",
+    ),
+    "verdicts": ({"folder": "."}, None),
+    "select_features": ({"data": "wine", "max_evaluations": 100, "outer_folds": 3}, "178rows"),
+    "apply_panel": ({"target": False}, None),
+    "index": ({"datasets": "arcene,wdbc"}, None),
+    "datasets": ({"name": "wine"}, None),
 }
 
 
 def code_cells(path):
     return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+
+
+def shown_by(cells):
+    """The outputs that nbval compares, and so are the same whenever the parameters are."""
+    compared = [
+        cell for cell in cells if "nbval-ignore-output" not in cell.metadata.get("tags", [])
+    ]
+    outputs = [out for cell in compared for out in cell.get("outputs", [])]
+    lasting = [out for out in outputs if not out.get("metadata", {}).get("notice")]
+    kinds = ("text/markdown", "text/html")
+    texts = [
+        out.get("text", "") + "".join(out.get("data", {}).get(kind, "") for kind in kinds)
+        for out in lasting
+        if out.get("name") != "stderr"
+    ]
+    return re.sub(r"base64,[A-Za-z0-9+/=]+|\s", "", "".join(texts))
 
 
 def write_notebook(path, parameters, *sources):
@@ -61,7 +81,7 @@ def test_was_executed_from_top_to_bottom(path):
 def test_starts_with_parameters_and_checks_them(path):
     first, second, *_ = code_cells(path)
     assert "parameters" in first.metadata.get("tags", [])
-    assert "check_parameters()" in second.source
+    assert re.search(r"check_parameters\(\s*[\"*]", second.source), "name the parameters"
 
 
 @every_notebook
@@ -75,23 +95,16 @@ def test_is_tidy(path):
 @pytest.mark.notebook
 def test_papermill_runs_it_with_other_parameters(path, tmp_path):
     defaults = papermill.inspect_notebook(path)
-    parameters = OTHER_PARAMETERS.get(path.stem, {"seed": 7})
+    parameters, expected = OTHER_PARAMETERS.get(path.stem, ({"seed": 7}, None))
     for name, value in parameters.items():
         assert str(value) != defaults[name]["default"].strip("\"'")
     result = papermill.execute_notebook(
         path, tmp_path / path.name, parameters, cwd=tmp_path, progress_bar=False
     )
 
-    def text(cells):
-        shown = [out.get("text") or out.get("data") for cell in cells for out in cell.outputs]
-        return [
-            re.sub(r"\s", "", out if isinstance(out, str) else out.get(kind, ""))
-            for out in filter(None, shown)
-            for kind in ("text/markdown", "text/html", "text/plain")
-        ]
-
-    executed = [cell for cell in result.cells if cell.cell_type == "code"]
-    assert text(executed) != text(code_cells(path)), "the parameters changed nothing"
+    stored, shown = shown_by(code_cells(path)), shown_by(result.cells)
+    assert shown != stored, "the parameters changed nothing"
+    assert expected is None or (expected in shown and expected not in stored)
 
 
 @pytest.mark.notebook
