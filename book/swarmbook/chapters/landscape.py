@@ -60,7 +60,7 @@ class Valleys:
         offset = points - self.optimum
         return (0.1 * offset**2 + self.ripple * (1 - np.cos(np.pi * offset))).sum(axis=-1)
 
-    def in_deepest(self, points: Floats) -> np.ndarray:
+    def in_deepest(self, points: Floats) -> np.ndarray | np.bool_:
         """Whether each point lies in the valley of the optimum."""
         return (np.abs(points - self.optimum) < 1).all(axis=-1)
 

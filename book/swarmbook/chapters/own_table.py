@@ -57,8 +57,8 @@ def on_own_table(grid: Grid, data_file: Any, **options: Any) -> Grid:
     """
     try:
         table = _prepared(data_file, options)
-        kept = {f.name: getattr(grid.protocol, f.name, f.default) for f in fields(Xie)}
-        protocol = Filled(**kept | {"grouped": table.groups is not None})
+        kept = {f.name: getattr(grid.protocol, f.name, getattr(Xie(), f.name)) for f in fields(Xie)}
+        protocol = replace(Filled(**kept), grouped=table.groups is not None)
         try:
             protocol.split(protocol.load(table), 0)
         except ValueError as error:

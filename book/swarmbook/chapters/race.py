@@ -38,6 +38,7 @@ def race_on_landscape(pair: tuple[str, str], landscape: Valleys, budget: int, se
     fig, ax = landscape.plot(" ", bare=True)  # room for the name
     freeze(fig)
     recent: Style = PARTICLE | {"color": BLUE, "ms": 6}
+    outline: Style = LEADER | {"mfc": "none", "zorder": 5}  # seen through a crowd
     path: Style = {"color": INK, "lw": 1}
     styles = {f"last {_RECENT} tried": recent, "optimum": OPTIMUM, "leader": LEADER | {"ms": 14}}
     legend = key_figure(styles | {"leader's path": path})
@@ -50,7 +51,7 @@ def race_on_landscape(pair: tuple[str, str], landscape: Valleys, budget: int, se
         ax.plot(*x[spent - _RECENT : spent].T, **recent)
         ax.plot(*leaders.T, **path)
         ax.plot(*leaders[-1], **LEADER)
-        ax.plot(*leaders[-1], **LEADER | {"mfc": "none", "zorder": 5})  # seen through a crowd
+        ax.plot(*leaders[-1], **outline)
         return fig
 
     def draw(one: str, other: str, spent: int) -> Frame:

@@ -57,6 +57,7 @@ class _Recorder(Optimizer):
                 fitness = yield positions
                 self.batches.append((positions[:room].copy(), fitness[:room].copy()))
                 positions = steps.send(fitness)
+        return None
 
 
 def record(optimizer: Optimizer, search: Callable[..., object]) -> tuple[NDArray, Floats, NDArray]:
