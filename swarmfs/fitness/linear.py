@@ -53,6 +53,7 @@ class LinearFold(Fold):
         self.scales = scales(self.scaler, len(self.table) - 1)
         self.penalties = np.append(self.strength / self.scales**2, 0)
         self.held_out = self.table.take(self.test, axis=1)
+        self.narrow = max(len(self.y), len(scorer.X) / 2)  # past this, rows' products are fewer
 
     def design(self, columns: Indices) -> Floats:
         return gather(self.table, columns, self.train, np.sqrt(self.weights))
@@ -81,7 +82,7 @@ class RidgeFold(LinearFold):
 
     def outputs(self, subset: Subset) -> Floats:
         columns, rows = subset.with_ones, self.train
-        if len(columns) <= len(rows) or not self.weights.all():
+        if len(columns) <= self.narrow or not self.weights.all():
             normal = self.products(columns, self.penalties[columns])
             coefficients = solve(normal, self.sums.take(columns, axis=1))
             return combine(coefficients, self.held_out, columns) + self.offset
@@ -99,7 +100,7 @@ class LogisticFold(LinearFold):
 
     def outputs(self, subset: Subset) -> Floats:
         columns, held_out, n_rows = subset.with_ones, self.held_out, len(self.y)
-        if len(columns) <= 1.5 * n_rows:
+        if len(columns) <= 1.5 * self.narrow:
             design = gather(self.table, columns, self.train, np.ones(n_rows))
             penalties = self.penalties[columns]
         else:

@@ -1,6 +1,7 @@
 """Recognise the scikit-learn estimators whose cross-validated scores can be had much sooner."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -96,21 +97,19 @@ def fast_scorer(
     kind = SERVED[type(model)][0]
     if issparse(X) or scoring not in _scorings(model, y) or not _is_plain(X := np.asarray(X)):
         return None
-    try:
-        if kind is None:
-            settings = {"n_neighbors": model.n_neighbors, "weights": model.weights or "uniform"}
-            return KNNScorer(
-                X, y, cv=splits, scoring=scoring, scaler=scaler, n_jobs=n_jobs, **settings
-            )
-        rows = np.arange(len(y))
-        splits = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
-        if is_classifier(model) and any(len(np.unique(y[train])) < 2 for train, _ in splits):
-            return None
-        if kind is LogisticFold and not _converges(model, scaler, X, y, splits[0][0]):
-            return None
-        return RefitScorer(kind, model, scaler, X, y, splits, scoring)
-    except metrics.UndefinedScore:
+    if kind is None:
+        knn = {"n_neighbors": model.n_neighbors, "weights": model.weights or "uniform"}
+        with suppress(metrics.UndefinedScore):
+            return KNNScorer(X, y, cv=splits, scoring=scoring, scaler=scaler, n_jobs=n_jobs, **knn)
         return None
+    rows = np.arange(len(y))
+    splits = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
+    if is_classifier(model) and any(len(np.unique(y[train])) < 2 for train, _ in splits):
+        return None
+    with suppress(metrics.UndefinedScore, MemoryError):  # scikit-learn keeps no copy of the table
+        if kind is not LogisticFold or _converges(model, scaler, X, y, splits[0][0]):
+            return RefitScorer(kind, model, scaler, X, y, splits, scoring)
+    return None
 
 
 def _converges(model: Any, scaler: Any, X: NDArray, y: NDArray, train: NDArray) -> bool:

@@ -68,9 +68,7 @@ class RefitScorer:
                 try:
                     found = fold.outputs(subset)
                     out[fold.classes] = found
-                    if len(found) < len(
-                        fold.classes
-                    ):  # of two classes, the first has an output of 0
+                    if len(found) < len(fold.classes):  # one output, against 0 for the first class
                         out[fold.classes[0]] = 0
                 except Unsure:
                     out[:] = 0

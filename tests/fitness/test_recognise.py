@@ -292,6 +292,16 @@ def test_other_settings_are_left_to_scikit_learn(model):
     assert fast_scorer(model, X, y, list(KFold(3).split(X)), None) is None
 
 
+def test_a_table_too_large_to_copy_is_left_to_scikit_learn(monkeypatch):
+    def refuse(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(refit, "require_memory", refuse)
+    X, y = table(2)
+    for model in Ridge(), LogisticRegression():
+        assert fast_scorer(model, X, y, list(KFold(3).split(X)), None) is None
+
+
 def test_other_data_and_scores_are_left_to_scikit_learn():
     X, y = table(2)
     usual = {"X": X, "y": y, "splits": list(KFold(3).split(X)), "scoring": "roc_auc"}
