@@ -79,13 +79,13 @@ def models():
             problem = model, X, y, splits, scoring
             scorers = {"swarmfs": fast_scorer(*problem)}
             scorers["cross_val_score"] = partial(by_scikit_learn, *problem)
+            scores = {method: scorer(mask)[0] for method, scorer in scorers.items()}  # and warm up
             sizes = {method: [size] for method in scorers}
             times = side_by_side(scorers, X.shape[1], sizes, rounds=3, call_time=0.005)
             about = {"model": name, "classes": y.max() + 1, "size": size}
             about |= profile(scorers["swarmfs"], mask)
             for method, seconds in times.items():
-                score = scorers[method](mask)[0]
-                yield case, X.shape, method, about | {"seconds": seconds, "score": score}
+                yield case, X.shape, method, about | {"seconds": seconds, "score": scores[method]}
 
 
 def held_out_fit(n_rows, n_features, estimator=None):

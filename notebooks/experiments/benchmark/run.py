@@ -18,12 +18,15 @@ from llvmlite.binding import get_host_cpu_features
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+HAS_AVX512 = get_host_cpu_features().get("avx512bw")
 LIMITS = {
-    "native": {},
+    # faiss has an OpenBLAS of its own, too old to recognise recent processors.
+    "native": {"OPENBLAS_CORETYPE": "SkylakeX"} if HAS_AVX512 else {},
     "AVX2": {
         "NUMBA_CPU_NAME": "haswell",
         "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
         "OPENBLAS_CORETYPE": "Haswell",
+        "OPENBLAS_L2_SIZE": "512",  # kB; that code crashes when it is sized for a larger cache
         "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
         "FAISS_OPT_LEVEL": "AVX2",
         "FAISS_SIMD_LEVEL": "AVX2",
@@ -63,11 +66,11 @@ if __name__ == "__main__":
     )
     options = parser.parse_args()
     python, done = install(options.python, options.venv), options.venv / "parts-done.txt"
-    both = list(LIMITS) if get_host_cpu_features().get("avx512f") else ["native"]
+    both = list(LIMITS) if HAS_AVX512 else ["native"]
     if options.parts:  # a part that is named is always timed again
         done.unlink(missing_ok=True)
     for instructions in [options.only] if options.only else both:
         command = [python, HERE / "measure.py", instructions, done, *options.parts]
         if code := subprocess.call(command, env=os.environ | ONE_THREAD | LIMITS[instructions]):
-            sys.exit(code)
+            sys.exit(f"The {instructions} timings stopped with code {code}.")
     done.unlink(missing_ok=True)
