@@ -1,6 +1,7 @@
 """The lasso with its penalty tuned by cross-validation, for amounts and for classes."""
 
 from typing import Any, Self
+from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +84,8 @@ class L1Logistic(ClassifierMixin, BaseEstimator):
                     break
                 given |= coef != 0
                 given[np.argsort(given * pull - pull)[: max(50, given.sum())]] = True
-                solver.fit(X[:, given], y == label, sample_weight)
+                with catch_warnings(action="ignore", category=FutureWarning):  # see pyproject.toml
+                    solver.fit(X[:, given], y == label, sample_weight)
                 coef[given], self.intercept_[k] = solver.coef_[0], solver.intercept_[0]
         return self
 

@@ -101,7 +101,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     encoding : {"unit", "symmetric", "bajer", "bajer_as_printed", "s1" to "s4", "v1" to "v4"}
         How a real-valued optimiser's position selects a feature: above 0.6 in [0, 1], above 0 in
         [−5, 5], from 0.5 up in [0, 1], or below 0.5 in [0, 1]. The default is "unit". The rest
-        are the S- and V-shaped transfer functions of Mirjalili and Lewis (2013).
+        are the S- and V-shaped transfer functions of Mirjalili and Lewis (2013), applied to
+        positions in [−6, 6].
     callback : callable, optional
         Receives the `Run` after each few evaluations. A true result stops the search.
     progress : bool

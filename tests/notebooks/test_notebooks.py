@@ -1,6 +1,7 @@
 """Checks on every notebook. `make test` also has nbval run each one and compare its outputs."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 NOTEBOOKS = sorted([*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("notebooks/*/*.ipynb")])
+CONTROLS = runpy.run_path(str(Path(__file__).with_name("controls.py")))
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 # Cheap parameters other than the defaults, and a text that only they bring into the outputs.
@@ -93,14 +95,21 @@ def test_is_tidy(path):
 
 @every_notebook
 @pytest.mark.notebook
-def test_papermill_runs_it_with_other_parameters(path, tmp_path):
+def test_papermill_runs_it_with_other_parameters_and_every_control_shows_its_frame(path, tmp_path):
     defaults = papermill.inspect_notebook(path)
     parameters, expected = OTHER_PARAMETERS.get(path.stem, ({"seed": 7}, None))
     for name, value in parameters.items():
         assert str(value) != defaults[name]["default"].strip("\"'")
+    notebook = nbformat.read(path, 4)
+    has_controls = "data-frames" in path.read_text("utf-8")
+    if has_controls:
+        notebook.cells.append(nbformat.v4.new_code_cell(CONTROLS["MOVE"]))
     result = papermill.execute_notebook(
-        path, tmp_path / path.name, parameters, cwd=tmp_path, progress_bar=False
+        notebook, tmp_path / path.name, parameters, cwd=tmp_path, progress_bar=False
     )
+    if has_controls:
+        assert CONTROLS["check"](result) > 0
+        result.cells.pop()
 
     stored, shown = shown_by(code_cells(path)), shown_by(result.cells)
     assert shown != stored, "the parameters changed nothing"
