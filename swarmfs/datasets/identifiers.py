@@ -18,7 +18,8 @@ def identifiers(
     """The position of each column that is a `COUNTER` of the rows, or names each row's `SUBJECT`.
 
     A counter has different whole numbers that rise or fall with the rows, or that follow each
-    other as no measurement's would. A subject column has many values that each own a few rows
+    other as no measurement's would; or any numbers that rise or fall through a table sorted by
+    class, as the time of entry does. A subject column has many values that each own a few rows
     with one target, or each own an equal block of rows.
 
     Parameters
@@ -39,7 +40,10 @@ def identifiers(
     {1: 'counter'}
     """
     text = np.zeros(values.shape[1], bool) if text is None else np.asarray(text)
-    whole = np.flatnonzero(~(values[:8] > np.floor(values[:8])).any(axis=0))
+    top = values[:10].astype(float)
+    with np.errstate(invalid="ignore"):
+        rising = np.abs(np.sign(np.diff(top, axis=0)).sum(axis=0)) == 9  # as times of entry do
+    whole = np.flatnonzero(~(top[:8] > np.floor(top[:8])).any(axis=0) | rising)
     if len(values) < 10 or not len(whole):
         return {}
     target, found = _Target(np.asarray(y)), {}
@@ -91,18 +95,19 @@ def _worth_a_look(columns: NDArray, target: _Target) -> NDArray[np.bool_]:
 
 def _kind(column: NDArray, target: _Target, text: bool, level: float, leaks: bool) -> str | None:
     known = np.isfinite(column)
-    if known.mean() < 0.9 or (column[known] % 1).any():
+    whole = not (column[known] % 1).any()
+    if known.mean() < 0.9:
         return None
     rows = target.shuffled[np.argsort(column[target.shuffled], kind="stable")][: known.sum()]
     labels, counts = np.unique(column[known], return_counts=True)
     n, k, steps, moves = len(rows), len(labels), np.diff(labels), np.diff(column[known])
     if k < 10:
         return None
-    consecutive, changes = np.median(steps) == 1, target.changes(rows)
+    consecutive, changes = whole and np.median(steps) == 1, target.changes(rows)
 
     if n - k <= 1 + n // 50:
         in_order = min((moves > 0).sum(), (moves < 0).sum()) <= n // 50
-        even = (steps == np.median(steps)).mean() > 0.8
+        even = whole and (steps == np.median(steps)).mean() > 0.8
         by_class = not target.slack and changes.sum() < target.n_kinds
         room = np.minimum(steps, 5).sum() + 1  # as in the birthday problem
         no_ties = gammaln(room + 1) - gammaln(room - k + 1) - k * np.log(room)
@@ -111,7 +116,7 @@ def _kind(column: NDArray, target: _Target, text: bool, level: float, leaks: boo
         return COUNTER if counts_rows and not text and (tells or not leaks) else None
 
     repeated = np.repeat(counts > 1, counts)
-    if repeated.mean() < 0.6 or (counts > 1).sum() < 10 or counts.max() > n / 4:
+    if not whole or repeated.mean() < 0.6 or (counts > 1).sum() < 10 or counts.max() > n / 4:
         return None
     in_blocks, equal = np.count_nonzero(moves) == k - 1, np.ptp(counts) == 0
     if in_blocks and equal and consecutive and not leaks:

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import ndtri
 
+from swarmfs.fitness.objective import SubsetObjective
 from swarmfs.fitness.subsets import SubsetSpace
 from swarmfs.optimizers import Problem
-from swarmfs.optimizers.bits import trim
 from swarmfs.optimizers.dragonfly import levy_flight
 from swarmfs.optimizers.draws import rand, rand_through
 from swarmfs.optimizers.parts import relative_quality, spiral, swap_tails
@@ -64,10 +64,8 @@ def test_swap_tails_keeps_each_column_and_both_heads(n_dims, seed):
     assert (x[0, -1] == start[1, -1]) == (n_dims > 1)
 
 
-def test_trim_keeps_the_preferred_among_the_set_bits():
+def test_a_mask_is_cut_to_the_preferred_among_its_set_bits():
     masks = np.array([[1, 1, 1, 0], [0, 0, 1, 0]], bool)
-    preference = np.array([[4, 0, 2, 9]] * 2)
-    assert trim(masks, preference, SCORES, np.random.default_rng(0)).tolist() == [
-        [1, 0, 1, 0],
-        [0, 0, 1, 0],
-    ]
+    objective = SubsetObjective(None, SCORES.space, None, None, np.random.default_rng(0))
+    legal = objective.legal(masks, np.array([[4, 0, 2, 9]] * 2))
+    assert legal.tolist() == [[1, 0, 1, 0], [0, 0, 1, 0]]

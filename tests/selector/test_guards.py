@@ -142,6 +142,14 @@ def test_a_column_that_counts_the_rows_of_a_sorted_table_is_named(seed, name, n,
     assert set_up(X, y).splits
 
 
+def test_a_time_of_entry_in_a_table_sorted_by_class_is_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=60), "k": 1.7e9 + np.cumsum(1e4 * rng.random(60))})
+    with pytest.raises(ValueError, match="'k' looks like an identifier"):
+        set_up(X, np.arange(60) // 30)
+    assert set_up(X, X["k"] + rng.normal(size=60)).splits  # sorted by a cause of an amount
+
+
 def test_subjects_that_were_numbered_class_by_class_are_named_though_they_stay_together():
     X, _, who = subjects(0, shuffle=True)
     for groups in None, who:
