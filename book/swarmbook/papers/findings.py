@@ -38,10 +38,10 @@ def in_words(names: Iterable[str]) -> str:
 
     Examples
     --------
-    >>> in_words(["a", "b", "c"]), in_words(["a"]), in_words([])
-    ('a, b and c', 'a', 'no set')
+    >>> in_words(["a", "b", "c"]), in_words(["a"])
+    ('a, b and c', 'a')
     """
-    *most, last = [*names] or ["no set"]
+    *most, last = names
     return f"{', '.join(most)} and {last}" if most else last
 
 
@@ -71,13 +71,14 @@ def xie_lead(random: pd.DataFrame, ordered: pd.DataFrame) -> str:
             f"{ours.mean():z.1f} points{fewer}, and one is first on {first} of {len(means)} sets"
         )
         near |= {*ours.index[ours >= theirs / 2]}
+    assert near
     return (
         "**The lead of Xie's two swarms is much smaller in our runs.** In the paper they are "
         f"{lead(paper).mean():.1f} points more accurate than their 15 rivals, on average over the "
         "ten sets that we ran, and one of the two is always first. With random splits their lead "
         f"is {said[0]}. With one fixed split, as the paper's tables suggest, it is {said[1]}. "
-        "Under one split or the other, at least half of the printed lead appears on "
-        f"{in_words(titled(paper[paper.index.isin(near)]).index)}."
+        f"On {in_words(titled(paper[paper.index.isin(near)]).index)}, at least half of the printed "
+        "lead does appear, under one split or both."
     )
 
 

@@ -74,6 +74,8 @@ class Claim:
             if printed.index.name == "dataset":
                 printed = printed.loc[table.index]
             paper = np.ravel(self.cases(printed)).mean()
+        if paper <= self.chance:  # only on a few of its sets
+            return {"verdict": NO_RUNS}
         agreement = (ours.mean() - self.chance) / (paper - self.chance)
         shown = np.floor(round(100 * agreement, 7)) / 100  # so that 0.798 does not read as enough
         found = {"held": ours.sum(), "cases": len(ours), "paper": paper, "agreement": shown}
