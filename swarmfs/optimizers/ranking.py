@@ -110,8 +110,8 @@ class ScaledRows:
 
     def mapped(self, function: Callable[[Any], Any]) -> Self:
         """The same rows, with `function` applied to a few features at a time."""
-        n_features, n_rows = self.features.shape
-        parts = list(map(function, self.blocks(np.arange(n_features), BLOCK_CELLS // n_rows + 1)))
+        n, stored = self.features.shape[0], self.features.size + 1
+        parts = list(map(function, self.blocks(np.arange(n), BLOCK_CELLS * n // stored + 1)))
         stacked = sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
         return replace(self, features=stacked)
 
