@@ -128,7 +128,7 @@ def vote(
 
 
 def sample(n: int, p: Floats, pool: Indices, space: SubsetSpace, rng: np.random.Generator) -> Masks:
-    """Masks that hold each unit of the pool with probability p, less any that pass the cap."""
+    """Masks that hold each unit of the pool with probability p, cut down to the cap at random."""
     drawn = rng.random((n, len(pool))) < p
     forced = np.flatnonzero(np.isin(pool, space.forced))
     limits = {"forced": forced, "min_size": 0, "max_size": space.max_size}
@@ -181,10 +181,11 @@ def finalists(
     """The leader, and the subsets made by dropping its weakest units or adding the best others.
 
     Faint features cost more than they give on a sample of rows, but may pay on all of them. Each
-    unit is weighed by switching it alone, on several samples and in about n estimates in all.
+    unit is weighed by switching it alone, on several samples and in at most n estimates in all.
     """
-    switched = leader ^ (pool[:, None] == np.arange(len(leader)))
-    fitness = np.mean([finite(estimate(switched)) for _ in range(n // len(pool) + 1)], axis=0)
+    fitness = np.where(leader[pool], 1e-12, -1e-12) * np.arange(len(pool))  # ties: the pool's order
+    for _ in range(n // len(pool)):
+        fitness += finite(estimate(leader ^ (pool[:, None] == np.arange(len(leader)))))
     priority, size = np.zeros(len(leader)), int(space.sizes(leader))
     priority[pool] = np.where(leader[pool], 3 * len(pool) - rankdata(fitness), rankdata(fitness))
     sizes = np.union1d(size_grid(size // 2 + 1, 3 * size + 3), size + np.arange(-1, 4))

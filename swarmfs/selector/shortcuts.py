@@ -42,7 +42,7 @@ def rows_in(splits: Splits) -> Indices:
 
 
 def thinned(splits: Splits, rows: Indices) -> Splits:
-    """The splits with only these rows in them, less any that this leaves too small to score."""
+    """The splits with only these rows in them, without any that this leaves too small to score."""
     cut = [(train[np.isin(train, rows)], test[np.isin(test, rows)]) for train, test in splits]
     return [(train, test) for train, test in cut if len(train) >= 50 and len(test) >= 2]
 
