@@ -1,9 +1,4 @@
-"""The runs that test the default search."""
-
-import os
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+"""The tables on which the default search is tested. Its chapter declares the runs."""
 
 import numpy as np
 import pandas as pd
@@ -12,65 +7,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from swarmbook.comparison.yardsticks import ALL_FEATURES, FILTER
-from swarmbook.studies import rivals
-from swarmfs.datasets import Table, read_table
-from swarmfs.experiments.protocols import Row, Split, Xie
-from swarmfs.experiments.tasks import Grid, Method
+from swarmfs.datasets import Table
+from swarmfs.experiments.protocols import Row, Split
 from swarmfs.fitness.subsets import Masks
-from swarmfs.optimizers import DE, RankRefine
 
-RUNS = 30
-PROTOCOL = Xie(fitness="score_then_size")
-WORDS = "oh0.wc"  # not in the catalogue: it is read from its ARFF file
-# The design was fixed before it first ran on a confirmation set.
-WIDE = {
-    "development": ["alon", "khan", "golub", "tox171", "micromass", "chowdary"],
-    "confirmation": ["chiaretti", "arcene", WORDS],
-}
-NARROW = {
-    "development": [
-        *("wine", "image_segmentation", "parkinsons", "heart", "wdbc", "ionosphere"),
-        *("sonar", "heart_72", "urban_land_cover", "musk1", "voice"),
-    ],
-    "confirmation": [
-        *("vehicle", "dermatology", "qsar_biodegradation", "libras_movement"),
-        *("facial", "activity_sample", "parkinsons_speech"),
-    ],
-}
-TALL = ["madelon", "hill_valley", "seizure"]  # development sets too costly to run every rival on
-ABLATION_SETS = ["alon", "golub", "tox171", "micromass", "ionosphere", "musk1", "voice"]
+# These played no part in the design, and were run once it was fixed.
+UNSEEN_GENES = ["christensen", "pomeroy", "sorlie", "su", "subramanian", "west"]
+UNSEEN_OTHERS = ["basehock_sample", "coil20_sample", "isolet_sample", "orl"]
+UNSEEN = UNSEEN_GENES + UNSEEN_OTHERS
 PARITIES = {"xor": (2, 2000), "parity": (3, 100)}  # columns that matter, and all columns
-MADE_UP = ("parity", "diffuse")  # ablation sets for what no real one above has
-
-PSOVA2 = Method("psova2", fitness="xie")  # as published
-OURS = Method("rank-refine", fitness="score_then_size")
-WIDE_RIVALS = [
-    Method("filter", rivals.nested_anova, "nested"),
-    Method("relieff", rivals.relieff),
-    Method("mrmr", rivals.mrmr),
-    Method("l1 logistic", rivals.l1_logistic),
-    Method("svm-rfe", rivals.svm_rfe),
-    Method("sfe-pso", fitness="score"),
-]
-NARROW_RIVALS = [
-    Method("de", DE(population=50)),
-    Method("mu-plus-lambda"),
-    Method("forward", rivals.forward),
-]
-SWITCHES = [
-    "local_view",
-    "linear_view",
-    "flatten",
-    "rerank",
-    "held_out_size",
-    "refine",
-    "consensus",
-]
-ABLATIONS = [
-    replace(OURS, select=RankRefine(**{switch: False}), variant=f"no {switch}")
-    for switch in SWITCHES
-] + [replace(OURS, select=RankRefine(local_view=False, linear_view=False), variant="no views")]
 
 
 def parity_table(name: str, seed: int, n_rows: int = 715) -> tuple[Table, np.ndarray]:
@@ -100,37 +45,3 @@ def other_models(split: Split, mask: Masks) -> Row:
         name: model.fit(X, y).score(split.X_test[:, mask], split.y_test)
         for name, model in models.items()
     }
-
-
-def with_rivals(datasets: Sequence[str | Table], wide: bool) -> list[Grid]:
-    """The default and its rivals. On wide sets, other models are tried on its subsets too."""
-    return [
-        Grid(
-            replace(PROTOCOL, record=other_models if wide else None),
-            datasets,
-            [OURS, ALL_FEATURES],
-            RUNS,
-        ),
-        Grid(PROTOCOL, datasets, [FILTER, PSOVA2, *(WIDE_RIVALS if wide else NARROW_RIVALS)], RUNS),
-    ]
-
-
-def grids() -> list[Grid]:
-    """All that ``data/results/default_search.parquet`` holds. It needs SWARMFS_DATA."""
-    wide = [_words() if name == WORDS else name for part in WIDE.values() for name in part]
-    planted = [parity_table(name, seed)[0] for name in PARITIES for seed in range(RUNS)]
-    made_up = [replace(parity_table("parity", RUNS)[0], name="parity"), diffuse_table(0)]
-    return [
-        *with_rivals(wide, wide=True),
-        *with_rivals([name for part in NARROW.values() for name in part], wide=False),
-        Grid(PROTOCOL, TALL, [OURS, ALL_FEATURES], RUNS),
-        Grid(PROTOCOL, [*ABLATION_SETS, *wide[-len(WIDE["confirmation"]) :]], ABLATIONS, RUNS),
-        Grid(PROTOCOL, planted, [OURS], 1),
-        Grid(PROTOCOL, made_up, [OURS, *ABLATIONS], RUNS),
-    ]
-
-
-def _words() -> Table:
-    for path in Path(os.environ.get("SWARMFS_DATA", "data")).rglob(f"{WORDS}.arff"):
-        return replace(read_table(path), name=WORDS)
-    raise FileNotFoundError(f"Put {WORDS}.arff in the folder that SWARMFS_DATA names.")
