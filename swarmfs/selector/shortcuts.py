@@ -112,7 +112,9 @@ def smallest_size(optimizer: Optimizer, plan: Any, space: SubsetSpace, seconds: 
     rng = generator_of(plan.setup.seed)
     rng.integers(2**63)
     scores = []
-    for made in shortlist(settings, training, space, rng, settings.grow, seconds / 3)[1:]:
+    for made in shortlist(settings, training, space, rng, settings.grow, seconds / 3):
+        if made.unseen is None:
+            continue
         subsets = np.array([made.subset(at, space) for at in range(len(made.sizes))])
         sizes, masks = space.sizes(subsets), space.columns(subsets)
         for train, test in training.splits:
