@@ -113,7 +113,7 @@ def test_an_optimizer_may_give_its_own_answer():
     class Modest(Optimizer):
         def search(self, problem, rng):
             yield np.eye(8, dtype=bool)
-            problem.answer = np.arange(8) == 2
+            return np.arange(8) == 2
 
     result = search(optimizer=Modest())
     assert (result.mask.argmax(), result.score, result.stopped) == (2, 0.3, "finished")

@@ -1,16 +1,15 @@
 """An assessment's figures, drawn on axes that the caller gives. Only this file needs matplotlib."""
 
 from itertools import cycle
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from swarmfs.assessment.result import Assessment
-
 OWN, OTHER, INK = "#009E73", "#808080", "#222222"
 
 
-def draw_scores(result: Assessment, ax: Axes) -> None:
+def draw_scores(result: Any, ax: Axes) -> None:
     """Each method's held-out score with its interval, beside the score that its search saw."""
     summary = result.summary.dropna(subset="score")
     rows, colours = range(len(summary)), [OWN] + [OTHER] * (len(summary) - 1)
@@ -24,7 +23,7 @@ def draw_scores(result: Assessment, ax: Axes) -> None:
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
 
 
-def draw_sizes(result: Assessment, ax: Axes) -> None:
+def draw_sizes(result: Any, ax: Axes) -> None:
     """The held-out score against the mean number of features, at each cap and for each method."""
     curve, summary = result.by_size.sort_values("n_features"), result.summary
     ax.fill_between(curve["n_features"], curve["low"], curve["high"], color=OWN, alpha=0.15, lw=0)

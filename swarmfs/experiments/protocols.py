@@ -140,7 +140,7 @@ class Selection:
         predicted = split.predict(mask)
         classes = np.arange(data.y.max() + 1)
         measures = precision_recall_fscore_support(
-            split.y_test, predicted, labels=classes, zero_division=0
+            split.y_test, predicted, labels=classes, average=None, zero_division=0
         )[:3]
         seen = np.isin(classes, [split.y_test, predicted])
         precision, recall, f = np.where(seen, measures, np.nan)

@@ -142,9 +142,9 @@ def _without_stale(store: Store, cells: list[tuple[Cell, Any]]) -> pd.DataFrame:
     )
     stale = pd.Series(False, stored.index)
     for (*labels, digest, settings), rows in stored.groupby([*CELL, "data", "settings"]):
-        cell, data = wanted.get(tuple(labels), (None, None))
-        if cell is not None and not (digest == data.digest and cell.made(settings)):
-            stale[rows.index] = True
+        if tuple(labels) in wanted:
+            cell, data = wanted[tuple(labels)]
+            stale[rows.index] = not (digest == data.digest and cell.made(settings))
     if stale.any():
         aside = store.set_aside(stored[stale])
         logger.warning(f"{stale.sum()} runs had other settings or data. They moved to {aside}.")

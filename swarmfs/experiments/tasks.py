@@ -54,7 +54,7 @@ class Method:
     by_name: str = field(init=False, repr=False)  # the key of `select`, unless it was given
 
     def __post_init__(self) -> None:
-        select = self.name if self.select is None else self.select
+        select: Any = self.name if self.select is None else self.select
         object.__setattr__(self, "by_name", select if isinstance(select, str) else "")
         if not callable(select) or isinstance(select, type):
             object.__setattr__(self, "select", as_optimizer(select))
@@ -114,7 +114,7 @@ _OVERRIDES = ("fitness", "encoding", "max_evaluations")
 class Cell:
     """All the runs of one method on one data set."""
 
-    protocol: Selection | Functions
+    protocol: Any  # the grid's, with the method's overrides
     dataset: Dataset
     method: Method
     runs: int

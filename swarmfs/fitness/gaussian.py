@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from swarmfs.fitness.compiling import compiled
-from swarmfs.fitness.refit import Fold, RefitScorer, Subset, Unsure, cholesky, combine, gram
+from swarmfs.fitness.refit import Chosen, Fold, RefitScorer, Unsure, cholesky, combine, gram
 from swarmfs.fitness.subsets import Floats, Indices
 
 
@@ -25,7 +25,7 @@ class BayesFold(Fold):
             self.log_priors = np.log(fitted.class_prior_, dtype=float)
         self.held_out = np.array(self.scaled(scorer.X[self.test]).T, float, order="C")
 
-    def outputs(self, subset: Subset) -> Floats:
+    def outputs(self, subset: Chosen) -> Floats:
         columns = subset.columns
         smoothing = self.model.var_smoothing * self.spreads[columns].max()
         if not smoothing:
@@ -66,7 +66,7 @@ class DiscriminantFold(Fold):
     def design(self, columns: Indices) -> Floats:
         return _deviations(self.table, columns, self.train, self.y, self.means, self.factors)
 
-    def outputs(self, subset: Subset) -> Floats:
+    def outputs(self, subset: Chosen) -> Floats:
         columns, least = subset.columns[self.varies[subset.columns]], self.model.tol**2
         if not len(columns) or self.doubtful[subset.columns].any():
             raise Unsure

@@ -69,7 +69,7 @@ class KNNScorer:
 
     def __init__(
         self,
-        X: ArrayLike,
+        X: Any,
         y: ArrayLike,
         *,
         n_neighbors: int = 5,

@@ -15,7 +15,7 @@ from swarmfs.fitness.subsets import Floats
 MEMORY = 8  # past steps that shape the next
 MAX_STEPS = 5000
 ANY_ORDER = {"reassoc", "contract", "nnan", "nsz", "arcp"}  # so that sums use vector instructions
-inner: Any = njit(fastmath=ANY_ORDER, error_model="numpy", no_cpython_wrapper=True)
+inner: Any = njit(fastmath=ANY_ORDER, error_model="numpy", no_cpython_wrapper=True)  # type: ignore[call-overload]
 
 
 @compiled(fastmath=ANY_ORDER - {"nnan"})

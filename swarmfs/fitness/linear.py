@@ -10,9 +10,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from swarmfs.fitness.lbfgs import minimise_log_loss
 from swarmfs.fitness.refit import (
+    Chosen,
     Fold,
     RefitScorer,
-    Subset,
     Unsure,
     cholesky,
     combine,
@@ -49,7 +49,7 @@ class LinearFold(Fold):
         if is_classifier(self.model):  # two classes share one set of coefficients
             self.targets = np.eye(self.y.max() + 1).take(self.y, axis=1)[int(self.y.max() == 1) :]
         C = getattr(self.model, "C", None)  # scikit-learn 1.10 prefers alpha here too
-        self.strength = float(1 / C if isinstance(C, Real) else self.model.alpha)
+        self.strength = float(1 / C if isinstance(C, Real) else self.model.alpha)  # type: ignore[arg-type]
         self.scales = scales(self.scaler, len(self.table) - 1)
         self.penalties = np.append(self.strength / self.scales**2, 0)
         self.held_out = self.table.take(self.test, axis=1)
@@ -58,7 +58,7 @@ class LinearFold(Fold):
     def design(self, columns: Indices) -> Floats:
         return gather(self.table, columns, self.train, np.sqrt(self.weights))
 
-    def row_products(self, subset: Subset) -> Floats:
+    def row_products(self, subset: Chosen) -> Floats:
         """The products of all pairs of scaled rows. They say all there is about a wide subset."""
         if self.scaler or subset.row_products is None:
             subset.row_products = np.zeros((self.table.shape[1],) * 2)
@@ -80,7 +80,7 @@ class RidgeFold(LinearFold):
         self.sums = (targets * self.weights) @ self.table.take(self.train, axis=1).T
         self.sides = np.vstack([targets, np.ones(len(self.y))])
 
-    def outputs(self, subset: Subset) -> Floats:
+    def outputs(self, subset: Chosen) -> Floats:
         columns, rows = subset.with_ones, self.train
         if len(columns) <= self.narrow or not self.weights.all():
             normal = self.products(columns, self.penalties[columns])
@@ -98,7 +98,7 @@ class RidgeFold(LinearFold):
 class LogisticFold(LinearFold):
     """``LogisticRegression``, fitted to its optimum."""
 
-    def outputs(self, subset: Subset) -> Floats:
+    def outputs(self, subset: Chosen) -> Floats:
         columns, held_out, n_rows = subset.with_ones, self.held_out, len(self.y)
         if len(columns) <= 1.5 * self.narrow:
             design = gather(self.table, columns, self.train, np.ones(n_rows))

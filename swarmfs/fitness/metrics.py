@@ -74,7 +74,7 @@ class Metric:
             )
         self._score = self._of_probabilities if self.n_classes else self._of_numbers
         if scoring.startswith(OF_DECISIONS):
-            self._score = self._of_rankings
+            self._score = self._of_rankings  # type: ignore[assignment]
             self._lay_out_curves()
 
     def __call__(self, predictions: NDArray) -> Floats:

@@ -62,7 +62,7 @@ class RefitScorer:
         # A class that a fold did not train on is never predicted.
         outputs = np.full((len(masks), max(1, self.metric.n_classes), starts[-1]), -np.inf)
         for i, mask in enumerate(masks):
-            subset = Subset(mask)
+            subset = Chosen(mask)
             for j, fold in enumerate(self.folds):
                 out = outputs[i, :, starts[j] : starts[j + 1]]
                 try:
@@ -107,7 +107,7 @@ class RefitScorer:
                 return np.nan
 
 
-class Subset:
+class Chosen:
     """The chosen columns, without and with the intercept's, and what the folds can share."""
 
     def __init__(self, mask: Masks) -> None:
@@ -133,7 +133,7 @@ class Fold:
         """Take the sums that serve every subset."""
         raise NotImplementedError
 
-    def outputs(self, subset: Subset) -> Floats:
+    def outputs(self, subset: Chosen) -> Floats:
         """Fit on the subset. Returns (classes, test rows), largest for the class predicted."""
         raise NotImplementedError
 

@@ -13,7 +13,7 @@ from swarmfs.fitness.subsets import Floats, Splits, SubsetSpace
 Result = TypeVar("Result")
 # A step yields positions, one per row, and is sent their fitness. Higher is fitter.
 Step = Generator[NDArray[Any], Floats, Result]
-Search = Step[NDArray[Any] | None]  # it may return a position as its answer
+Search = Step[Any]  # it may return a position as its answer
 
 
 class Stopped(Exception):

@@ -59,4 +59,3 @@ class External(Optimizer):
                 x = theirs.switch((yield problem.clip(x)))
         finally:
             theirs.throw()
-        return None

@@ -35,7 +35,7 @@ def grown_order(rows: ScaledRows, order: Indices, head_start: Floats) -> Indices
     votes = neighbour_vote(x, classes, rows.related()), discriminant_vote(x, classes)
     handicap = DOUBT * np.log(np.arange(len(pool)) + 5) - head_start[pool]
     handicap[np.ptp(x, axis=0) == 0] = np.inf
-    shares, taken = [next(vote) for vote in votes], []
+    shares, taken = [next(vote) for vote in votes], list[int]()
     while len(taken) < LONGEST and handicap.min() < np.inf:
         gain = len(x) * np.log(np.add(shares, 0.05)).mean(axis=1).sum(axis=0)
         taken.append(best := int(np.argmax(gain - handicap)))

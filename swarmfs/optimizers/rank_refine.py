@@ -131,7 +131,7 @@ def sample(n: int, p: Floats, pool: Indices, space: SubsetSpace, rng: np.random.
     """Masks that hold each unit of the pool with probability p, cut down to the cap at random."""
     drawn = rng.random((n, len(pool))) < p
     forced = np.flatnonzero(np.isin(pool, space.forced))
-    limits = {"forced": forced, "min_size": 0, "max_size": space.max_size}
+    limits: dict = {"forced": forced, "min_size": 0, "max_size": space.max_size}
     within = SubsetSpace(len(pool), unit_size=space.unit_size[pool], **limits)
     for row in np.flatnonzero(within.sizes(drawn) > space.max_size):
         drawn[row] = within.strongest(drawn[row] + rng.random(len(pool)), space.max_size)
@@ -185,7 +185,7 @@ def finalists(
     """
     fitness = np.where(leader[pool], 1e-12, -1e-12) * np.arange(len(pool))  # ties: the pool's order
     for _ in range(n // len(pool)):
-        fitness += finite(estimate(leader ^ (pool[:, None] == np.arange(len(leader)))))
+        fitness = fitness + finite(estimate(leader ^ (pool[:, None] == np.arange(len(leader)))))
     priority, size = np.zeros(len(leader)), int(space.sizes(leader))
     priority[pool] = np.where(leader[pool], 3 * len(pool) - rankdata(fitness), rankdata(fitness))
     sizes = np.union1d(size_grid(size // 2 + 1, 3 * size + 3), size + np.arange(-1, 4))

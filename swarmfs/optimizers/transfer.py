@@ -60,4 +60,3 @@ class Binarised(Optimizer):
                 if fitness.max() > leader_fitness:
                     leader, leader_fitness = masks[fitness.argmax()], fitness.max()
                 x = steps.send(fitness)
-        return None

@@ -137,7 +137,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     task_ : {"classification", "regression"}
         How the target was read.
     splits_ : list of (train, test)
-        The folds of the search. Above 20,000 rows the default search uses a stratified sample of
+        The folds of the search. Above 30,000 rows the default search uses a stratified sample of
         about that many, so these and `search_score_` cover those rows only.
 
     Examples

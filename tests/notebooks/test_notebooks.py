@@ -81,7 +81,8 @@ def test_was_executed_from_top_to_bottom(path):
 
 @every_notebook
 def test_starts_with_parameters_and_checks_them(path):
-    first, second, *_ = code_cells(path)
+    first, *later = code_cells(path)
+    second = next(cell for cell in later if "declaration" not in cell.metadata.get("tags", []))
     assert "parameters" in first.metadata.get("tags", [])
     assert re.search(r"check_parameters\(\s*[\"*]", second.source), "name the parameters"
 

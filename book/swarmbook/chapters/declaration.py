@@ -13,7 +13,7 @@ from swarmfs.optimizers import OPTIMIZERS, PSO, PSOVA1, PSOVA2, Optimizer
 
 __all__ = ["Ablation", "choice", "labelled", "only", "slider", "switch"]
 
-Swarm = TypeVar("Swarm", bound=Optimizer)
+Kind = TypeVar("Kind", bound=Optimizer)
 Contender = Optimizer | Method
 
 _ALL_OFF: dict[type, dict[str, Any]] = {
@@ -29,7 +29,7 @@ _ALL_OFF: dict[type, dict[str, Any]] = {
 _OF_THE_SEARCH = ("fitness", "encoding")  # knobs that belong to no optimiser
 
 
-def only(swarm: type[Swarm], **settings: Any) -> Swarm:
+def only(swarm: type[Kind], **settings: Any) -> Kind:
     """A swarm with every mechanism off, except those that `settings` switch on.
 
     Examples

@@ -136,8 +136,9 @@ def plot_predictions(rows: pd.DataFrame, classify: bool, positive: Any = None) -
         curves["calibration"] = CalibrationDisplay, "Calibration", "predicted", "observed share"
     for name, (display, title, across, up) in curves.items():
         ax = axes(name)
+        bins = {"n_bins": 5, "strategy": "uniform"} if name == "calibration" else {}
         for label, response in responses.items():
-            display.from_predictions(y == label, response, name=_label(label, 12), ax=ax)
+            display.from_predictions(y == label, response, name=_label(label, 12), ax=ax, **bins)
         ax.set(title=title, xlabel=across, ylabel=up, aspect="auto")
         ax.legend(fontsize=8, loc="lower left" if name == "precision_recall" else "lower right")
     return figures
