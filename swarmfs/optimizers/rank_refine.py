@@ -183,7 +183,8 @@ def finalists(
     Faint features cost more than they give on a sample of rows, but may pay on all of them. Each
     unit is weighed by switching it alone, on several samples and in at most n estimates in all.
     """
-    fitness = np.where(leader[pool], 1e-12, -1e-12) * np.arange(len(pool))  # ties: the pool's order
+    # Ties follow the pool's order.
+    fitness: Floats = np.where(leader[pool], 1e-12, -1e-12) * np.arange(len(pool))
     for _ in range(n // len(pool)):
         fitness = fitness + finite(estimate(leader ^ (pool[:, None] == np.arange(len(leader)))))
     priority, size = np.zeros(len(leader)), int(space.sizes(leader))
