@@ -59,7 +59,8 @@ def flattery(random: pd.DataFrame) -> str:
 
 def xie_lead(random: pd.DataFrame, ordered: pd.DataFrame) -> str:
     """How far the two swarms are ahead of their rivals, in the paper and under both protocols."""
-    paper, said, near = printed("xie2021_table4"), [], {}
+    paper, said = printed("xie2021_table4"), []
+    near: dict[str, str] = {}
     assert paper.idxmax(axis=1).isin(SWARMS).all()
     for split, rows in ("with random splits", random), ("with the fixed split", ordered):
         means = means_of(rows, "test_accuracy").filter(TEN, axis=0)[RIVALS + SWARMS]
