@@ -13,6 +13,7 @@ PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text
 ]
 STEM = f"{PROJECT['name'].replace('-', '_')}-{PROJECT['version']}"
 WHEEL, ARCHIVE = f"{STEM}-py3-none-any.whl", f"{STEM}.tar.gz"
+BOX = '<div class="highlight-bash notranslate"><div class="highlight"><pre>{}</pre></div></div>'
 PLACE = "<!-- how to install -->"  # a prose page gets the instructions here
 
 
@@ -32,7 +33,7 @@ def how_to_install(link, notebook=""):
     return (
         f"<p>Save {link(f'download/{WHEEL}', 'the package')}{where}"
         ". In that folder, with Python 3.11 or later:</p>"
-        f'<div class="highlight"><pre>{escape(commands)}</pre></div>'
+        f"{BOX.format(escape(commands))}"
         "<p>Do not install <code>swarmfs</code> by name: that name on PyPI is someone else's. "
         f"{link(f'download/{ARCHIVE}', 'The source archive')} has every notebook, and the "
         "<code>make</code> commands.</p>"
@@ -48,7 +49,7 @@ def online_links(path):
     return (
         f'<p>See <a href="{repository}/blob/main/{path}">the source</a>, or '
         f'<a href="{colab}">open it in Colab</a> and first run:</p>'
-        f'<div class="highlight"><pre>{install}</pre></div>'
+        f"{BOX.format(install)}"
     )
 
 

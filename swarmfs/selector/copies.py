@@ -64,12 +64,15 @@ def _sketch(values: Any) -> tuple[Floats, bool]:
     width = np.clip(CELLS // values.shape[0], 24, COLUMNS)
     some = values[:, rng.choice(n, min(n, width), replace=False)]
     some = np.ascontiguousarray(some.toarray() if issparse(some) else some, float)
+    # Ranks would magnify a little noise on whole numbers.
+    top = some[:500]
+    whole = np.isclose(top, top.round(), 0, 0.05).all(axis=0)
+    counts = whole & (np.abs(top) > 0.5).any(axis=0)
+    if (counts & (top != top.round()).any(axis=0)).mean() < 0.2:  # else tiny values are noise too
+        whole = counts
+    some[:, whole] = some[:, whole].round()
     if n <= COLUMNS or (some == 0).mean() < 0.8:
-        # Ranks would magnify a little noise on whole numbers. Adding zero drops the sign of zero.
-        whole = np.isclose(some[:500], some[:500].round(), 0, 0.05).all(axis=0)
-        whole &= (np.abs(some[:500]) > 0.5).any(axis=0)
-        some[:, whole] = some[:, whole].round()
-        return some + 0.0, False
+        return some + 0.0, False  # adding zero drops the sign of zero
     places = np.arange(n).repeat(SUMS), rng.integers(COLUMNS, size=n * SUMS)
     sums = values @ coo_array((rng.choice([-1.0, 1.0], n * SUMS), places), (n, COLUMNS)).tocsr()
     return np.nan_to_num(sums.toarray() if issparse(sums) else sums, posinf=0, neginf=0), True

@@ -27,7 +27,7 @@ def as_frame(X: Any) -> pd.DataFrame:
         )
         X = X.toarray()
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), copy=False)
-    return frame.infer_objects()
+    return frame.infer_objects() if np.dtype(object) in set(frame.dtypes.tolist()) else frame
 
 
 def column_names(X: Any) -> pd.Index:

@@ -338,6 +338,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         for name, kind in ("max_features", Integral), ("patience", Integral), ("max_time", Real):
             if (limit := getattr(self, name)) is not None:
                 check_scalar(limit, name, kind, min_val=0, include_boundaries="neither")
+        if isinstance(self.estimator, type):
+            raise TypeError(f"Pass an instance, {self.estimator.__name__}(), and not the class.")
         if self.estimator is not None and not hasattr(self.estimator, "get_params"):
             raise TypeError(
                 f"estimator must be a scikit-learn estimator, not {self.estimator!r}. "

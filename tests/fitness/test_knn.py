@@ -146,7 +146,7 @@ def test_compiling_is_announced_and_scoring_is_silent(caplog):
     [(np.nan, "has missing values"), (-np.inf, "has values that are infinite"), (1e200, "has val")],
 )
 def test_a_bad_value_names_its_column(value, message):
-    table = pd.DataFrame(X, columns=list("abcdefghi"))
+    table = pd.DataFrame(X.copy(), columns=list("abcdefghi"))
     table.loc[7, "c"] = value
     with pytest.raises(ValueError, match=f"Column 'c' {message}"):
         KNNScorer(table, Y, cv=3)

@@ -54,6 +54,7 @@ def shown_by(cells):
         for out in lasting
         if out.get("name") != "stderr"
     ]
+    texts += [out.data["text/plain"] for out in lasting if out.output_type == "execute_result"]
     return re.sub(r"base64,[A-Za-z0-9+/=]+|\s", "", "".join(texts))
 
 

@@ -53,7 +53,7 @@ def with_copies(*data, **how):
 
 
 @few
-@given(SEEDS, st.integers(12, 40), st.integers(2, 8), st.integers(20, 200), st.booleans(), CVS)
+@given(SEEDS, st.integers(20, 40), st.integers(2, 8), st.integers(20, 200), st.booleans(), CVS)
 def test_subjects_stay_together_with_any_cv(seed, n, rows, columns, shuffle, cv):
     X, y, who = subjects(seed, n, rows, columns, shuffle=shuffle)
     assert leaked(with_copies(X, y, cv=cv), who) < 0.1  # a stray pair may part

@@ -16,6 +16,8 @@ from swarmbook.display.style import show
 from swarmbook.job.files import spreadsheet_csv
 
 _WRITTEN: dict[Path, None] = {}  # in order. An earlier run may have left other files
+# On the page, a cell such as "9.1e-02 ± 0.3 +" or "1 / 2" breaks only before its ±.
+_UNBROKEN = {r"(?<=±) | (?=[+=–]$)| (?=/ \d)|(?<=\d /) ": "\N{NO-BREAK SPACE}", r"(?<=\de)-": "−"}
 _FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}"
 
 
@@ -32,7 +34,7 @@ def show_table(
     `bold` is true where a cell is to be bold. With a folder, the files are written there too.
     """
     text, strong = _written(frame, formats, bold)
-    safe = text.map(escape)
+    safe = text.map(escape).replace(_UNBROKEN, regex=True)
     head, _, *body = table(safe.mask(strong, "**" + safe + "**").rename(columns=escape)).split("\n")
     sides = ["--:" if kind.kind in "iuf" else ":--" for kind in _flat(frame).dtypes]
     markdown("\n".join([head, f"| {' | '.join(sides)} |", *body]))

@@ -138,7 +138,8 @@ class Report:
         ]
         grouped = "" if groups is None else f", grouped by {groups.name!r}"
         lines = [
-            " ".join([result.against_chance, *clauses]),
+            result.against_chance,
+            *[" ".join(clauses).replace("It", "The selector", 1)] * bool(clauses),
             f"Report the held-out score ({len(result.splits)} outer folds{grouped}), never the "
             "search score.",
         ]
