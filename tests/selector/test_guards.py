@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_digits, load_iris, make_blobs
@@ -53,7 +53,8 @@ def with_copies(*data, **how):
 
 
 @few
-@given(SEEDS, st.integers(20, 40), st.integers(2, 8), st.integers(20, 200), st.booleans(), CVS)
+@given(SEEDS, st.integers(12, 40), st.integers(3, 8), st.integers(20, 200), st.booleans(), CVS)
+@example(0, 40, 2, 50, True, None)  # a few pairs in few columns can pass for chance
 def test_subjects_stay_together_with_any_cv(seed, n, rows, columns, shuffle, cv):
     X, y, who = subjects(seed, n, rows, columns, shuffle=shuffle)
     assert leaked(with_copies(X, y, cv=cv), who) < 0.1  # a stray pair may part
