@@ -28,7 +28,7 @@ def drop_or_add(x: Masks, rate: float, rng: np.random.Generator) -> Masks:
 
 @dataclass(frozen=True, kw_only=True)
 class SFE(Optimizer):
-    """Simple, fast and efficient feature selection.
+    """SFE (simple and fast and efficient) feature selection.
 
     One mask tries dropping a `drop_rate` share of all D features, drawn with replacement among
     its own. If that would empty it, it tries adding one feature. It keeps any trial that is no
@@ -73,7 +73,7 @@ class SFE(Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class SFEPSO(SFE):
-    """SFE, then binary PSO.
+    """SFE followed by binary PSO.
 
     SFE runs until over `switch_after` of the budget is spent and the last `switch_idle` of it
     brought no gain. Binary PSO then searches among the features that SFE kept.
