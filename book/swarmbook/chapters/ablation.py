@@ -106,7 +106,12 @@ class Results:
                 rows[label] = {name: runs.interval(measure, other) for name, (runs, other) in pairs}
         title = f"**{MEASURES[measure].capitalize()}, minus that with {ablation.reference_name}**"
         frame = pd.DataFrame(rows).T.rename_axis(ablation.knobs[knob].label)
-        notes = "".join(f"; {name}={value}" for name, value in fixed.items())
+        notes = "".join(
+            f"; {ablation.knobs[name].label}: {label}"
+            for name, value in fixed.items()
+            for label, option in ablation.knobs[name].options.items()
+            if option == value
+        )
         show_differences(f"{title} ({UNITS[measure]}{escape(notes)})", frame, reads)
 
 
