@@ -8,7 +8,7 @@ import pandas as pd
 from swarmbook.comparison.statistics import ranks
 from swarmbook.comparison.tables import means_of
 from swarmbook.papers import claims_bajer
-from swarmbook.papers.reported import RIVALS, SEVEN, SWARMS, TEN, TUNED, printed, titled
+from swarmbook.papers.reported import RIVALS, SEVEN, SWARMS, TEN, TUNED, printed
 from swarmbook.papers.tables import among, bajer_summary, bajer_tests, lead
 from swarmbook.runs import with_method
 from swarmfs.experiments.store import RESULTS, RUN, Store, load_results
@@ -60,27 +60,21 @@ def flattery(random: pd.DataFrame) -> str:
 def xie_lead(random: pd.DataFrame, ordered: pd.DataFrame) -> str:
     """How far the two swarms are ahead of their rivals, in the paper and under both protocols."""
     paper, said = printed("xie2021_table4"), []
-    near: dict[str, str] = {}
-    assert paper.idxmax(axis=1).isin(SWARMS).all()
-    for split, rows in ("with random splits", random), ("with the fixed split", ordered):
-        means = means_of(rows, "test_accuracy").filter(TEN, axis=0)[RIVALS + SWARMS]
-        ours, theirs = lead(means), lead(paper.loc[means.index])
-        assert ours.mean() < theirs.mean() / 2
-        first = (ranks(means)[SWARMS].min(axis=1) == 1).sum()
-        fewer = f" (the paper has {theirs.mean():.1f} on the same sets)" * (len(means) < len(paper))
-        said.append(
-            f"{ours.mean():z.1f} points{fewer}, and one is first on {first} of {len(means)} sets"
-        )
-        both = titled(pd.DataFrame({"ours": ours, "theirs": theirs})).query("ours >= theirs / 2")
-        for name, here, there in both.itertuples():
-            near.setdefault(name, f"{name} ({here:.1f} points {split}, against {there:.1f})")
-    assert near
+    leads = lead(paper).to_frame("paper")
+    for split, rows in ("random", random), ("ordered", ordered):
+        means = means_of(rows, "test_accuracy").loc[TEN, RIVALS + SWARMS]
+        leads[split], first = lead(means), (ranks(means)[SWARMS].min(axis=1) == 1).sum()
+        said.append(f"{leads[split].mean():z.1f} points, and one is first on {first} of the ten")
+    near = leads[["random", "ordered"]].max(axis=1) >= leads["paper"] / 2
+    assert paper.idxmax(axis=1).isin(SWARMS).all() and [*leads.index[near]] == ["seizure"]
+    assert (leads[["random", "ordered"]].mean() < leads["paper"].mean() / 2).all()
     return (
         "**The lead of Xie's two swarms is much smaller in our runs.** In the paper they are "
-        f"{lead(paper).mean():.1f} points more accurate than their 15 rivals, on average over the "
-        "ten sets that we ran, and one of the two is always first. With random splits their lead "
-        f"is {said[0]}. With one fixed split, as the paper's tables suggest, it is {said[1]}. "
-        f"Most of the printed lead does appear on {in_words(near.values())}."
+        f"{leads['paper'].mean():.1f} points more accurate than their 15 rivals, on average over "
+        "the ten sets that we ran, and one of the two is always first. With random splits their "
+        f"lead is {said[0]}. With one fixed split, as the paper's tables suggest, it is {said[1]}. "
+        "The exception is the Seizure data, where the lead does appear: {1:.1f} and {2:.1f} "
+        "points, against the paper's {0:.1f}.".format(*leads.loc["seizure"])
     )
 
 

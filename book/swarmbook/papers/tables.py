@@ -41,6 +41,8 @@ def lead(means: pd.DataFrame, rivals: Sequence[str] = RIVALS) -> pd.Series:
 
 def swarm_tests(rows: pd.DataFrame, against: Sequence[str] = RIVALS) -> pd.DataFrame:
     """Xie's Tables 6 and 7: `tests_within_sets` for each `swarm`."""
+    # In file order the seed deals only the folds: all runs hold out the same rows.
+    rows = rows.assign(split_seed=rows["split_seed"].mask(rows["protocol"] == "xie_ordered", 0))
     tests = [tests_within_sets(rows, name, against).assign(swarm=name) for name in SWARMS]
     return pd.concat(tests, ignore_index=True)
 

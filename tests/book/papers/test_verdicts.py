@@ -14,6 +14,7 @@ from swarmbook.papers import claims_bajer, claims_xie
 from swarmbook.papers.findings import whole_experiments
 from swarmbook.papers.pages import beside, report
 from swarmbook.papers.reported import BAJER_SETS, FAMILIES, RIVALS, STAND_INS, XIE_SETS
+from swarmbook.papers.tables import swarm_tests
 from swarmbook.papers.verdicts import Claim, Evidence, Topic, verdict
 from swarmfs.experiments import load_results
 from swarmfs.experiments.functions import FUNCTIONS
@@ -138,3 +139,9 @@ def test_a_folder_is_judged_only_where_it_has_the_whole_grid(tmp_path, spoil, wh
 def test_a_figure_stands_beside_the_papers_where_it_has_one():
     ours, papers = pd.DataFrame({"a": [1234.5, 0.01234]}), pd.DataFrame({"a": [99.96]})
     assert beside(ours, papers, "g")["a"].tolist() == ["1,230 (100)", "0.0123"]
+
+
+@pytest.mark.parametrize(("protocol", "paired"), [("xie", True), ("xie_ordered", False)])
+def test_runs_on_one_split_get_no_test_across_splits(protocol, paired):
+    tests = swarm_tests(made_up(["voice"], XIE, 1, protocol))
+    assert tests["low"].notna().tolist() == [paired] * 30
