@@ -24,7 +24,7 @@ OTHER_PARAMETERS = {
     "xie2021_functions": (TINY | {"datasets": "sphere", "optimizers": "pso"}, None),
     "bajer2020": (TINY | {"optimizers": "de,jaya"}, None),
     "crossover": (TINY | {"optimizers": "de,psova1"}, None),
-    "sensitivity": (TINY | {"optimizers": "pso,psova2"}, "wine"),
+    "sensitivity": (TINY | {"optimizers": "pso,psova2", "grouped": False}, "wine"),
     "compare_your_optimizer": (
         {"optimizer": "jaya", "datasets": "sonar", "runs": 2, "functions": "powell", "output": "o"},
         "jaya",

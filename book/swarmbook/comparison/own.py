@@ -2,6 +2,7 @@
 
 import ast
 import pkgutil
+import re
 import runpy
 from collections.abc import Mapping
 from dataclasses import replace
@@ -102,14 +103,14 @@ def _settings(text: str) -> dict[str, Any]:
     raise ValueError(f"A variant is written as step=0.1, rule='best', and not as {text!r}.")
 
 
-def _defined_last() -> type[Optimizer]:
+def _defined_last() -> Any:
     """A class from an earlier run of an edited cell is still in the kernel, so order decides."""
     shell = get_ipython()
-    scope = shell.user_ns if shell else {"In": []}
-    for cell in reversed(scope["In"]):
-        for line in reversed(cell.splitlines()):
-            name = line.removeprefix("class ").partition("(")[0].strip()
-            found = scope.get(name) if line.startswith("class ") else None
-            if isinstance(found, type) and issubclass(found, Optimizer):
-                return found
+    scope: dict[str, Any] = shell.user_ns if shell else {"In": []}
+    typed = re.findall(r"^class (\w+)", "\n".join(scope["In"]), re.MULTILINE)
+    found: Any
+    for found in map(scope.get, reversed([*scope, *typed])):  # a kernel may keep no history
+        is_optimizer = isinstance(found, type) and issubclass(found, Optimizer)
+        if is_optimizer and found.__module__ == "__main__":
+            return found
     raise ValueError("Define a subclass of Optimizer in a cell, or set optimizer.")

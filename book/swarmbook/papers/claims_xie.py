@@ -262,7 +262,7 @@ UNTESTED = Topic(
         Claim(
             "12",
             "The methods reach the printed accuracies.",
-            Evidence("Table 4", _PAGE + "how-the-tables-gave-the-split-away"),
+            Evidence("Table 4", _PAGE + "what-the-tables-suggest-about-the-split"),
             note="Accuracy depends on the split, which the paper does not state. A match or a miss "
             "would test our guess at it, and not the paper.",
         ),

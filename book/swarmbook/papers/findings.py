@@ -115,9 +115,11 @@ def bajer_order(main: pd.DataFrame, others: pd.DataFrame | None = None) -> str:
     f1 = 100 * means_of(main, "test_f1").mean()
     return (
         "**Bajer's main result holds: differential evolution (DE) comes first** of seven methods"
-        f"{'' if others is None else ', under every reading that we tried'}. Its F1 score is "
-        f"{f1['de'] - f1['all features']:.1f} points above that of using all features. The paper's "
-        f"second choice, a genetic algorithm, comes third, and DE beats it (p = {duel['p']:.3f})."
+        f"{'' if others is None else ', under every reading that we tried'}. Its F1 score, a kind "
+        "of accuracy that weighs the classes alike, is "
+        f"{f1['de'] - f1['all features']:.1f} points above that of using all features. After "
+        "tuning, the paper's second choice, a genetic algorithm, comes third, behind DE "
+        f"(p = {duel['p']:.3f}, not corrected for the other comparisons)."
     )
 
 

@@ -117,9 +117,11 @@ def test_the_readers_class_is_the_one_defined_last_whatever_its_name(monkeypatch
         "class Helper: pass\nclass Mine(DE): pass",
         "x = 2",
     ]
-    scope = {"DE": DE, "In": cells}
+    scope = {"__name__": "__main__", "DE": DE, "In": cells}
     exec("\n".join(cells), scope)
     monkeypatch.setattr(own, "get_ipython", lambda: type("Shell", (), {"user_ns": scope}))
     assert [each.name for each in own.own_methods(None)] == ["Mine"]
     cells.append(cells[0])
     assert [each.name for each in own.own_methods(None)] == ["Example"]
+    cells.clear()
+    assert [each.name for each in own.own_methods(None)] == ["Mine"]
