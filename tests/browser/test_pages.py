@@ -87,7 +87,7 @@ def test_page_is_whole_on_a_phone(name, visit, page, site):
     visit(name, width=PHONE)
     assert list(flaws(page, site)) == []
     if (notebook := ROOT / f"{name}.ipynb").exists():
-        address = page.locator(".notebook-links a[download]").evaluate("link => link.href")
+        address = page.locator(".notebook-links > a").evaluate("link => link.href")
         assert filecmp.cmp(file_of(address), notebook, shallow=False), "is the site out of date?"
 
 
