@@ -111,6 +111,8 @@ def load_dataset(name: str, *, download: bool = True) -> Table:
             table = _read_checked(name, path)
         except (ValueError, lzma.LZMAError) as error:
             raise ValueError(f"{path} is not the set {name!r}: {error}. Remove it.") from error
+    if table.y.dtype.kind == "i" and table.y.nunique() > 20:  # or they could pass for amounts
+        table.y = table.y.astype("category")
     table.name = name
     table.notes = list(CATALOGUE[name].traps) if name in CATALOGUE else []
     return table

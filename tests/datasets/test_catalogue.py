@@ -7,6 +7,8 @@ from sklearn.datasets import load_breast_cancer
 
 from swarmfs.datasets import CATALOGUE, Table, load_dataset
 from swarmfs.datasets.bundled import BUNDLED
+from swarmfs.datasets.prepared import write_prepared
+from swarmfs.selector.folds import read_target
 
 
 @pytest.fixture
@@ -88,3 +90,12 @@ def test_features_and_target_remember_the_groups():
     table = Table(X, y, pd.Series([7, 7], name="who"))
     assert table.X.iloc[::-1].attrs == table.y.attrs == {"groups": "who"}
     assert X.attrs == Table(table.X, table.y).X.attrs == {}
+
+
+def test_many_numbered_classes_are_not_taken_for_amounts(tmp_path, monkeypatch):
+    X, y = pd.DataFrame({"a": np.sin(np.arange(150))}), pd.Series(np.arange(150) % 25)
+    write_prepared(Table(X, y), tmp_path / "many.csv.xz")
+    monkeypatch.setenv("SWARMFS_DATA", str(tmp_path))
+    loaded = load_dataset("many").y
+    assert loaded.tolist() == y.tolist()
+    assert read_target(loaded)[1]
