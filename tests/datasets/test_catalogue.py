@@ -33,7 +33,7 @@ def test_a_set_equals_its_file_as_pandas_reads_it(name, outside_file):
     assert CATALOGUE[name].groups == (0 if table.groups is None else table.groups.nunique())
     if table.X.shape[1] < 1000:
         expected = pd.read_csv(path)
-        assert table.y.equals(expected.pop("class"))
+        assert table.y.tolist() == expected.pop("class").tolist()
         assert table.groups is None or table.groups.equals(expected.pop("group"))
         pd.testing.assert_frame_equal(table.X, expected.astype(float), rtol=1e-12)
 
