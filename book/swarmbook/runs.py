@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import effective_n_jobs
 
 from swarmfs.experiments import Grid, run_experiment
-from swarmfs.experiments.store import CELL, RESULTS, RUN, Store
+from swarmfs.experiments.store import CELL, RESULTS, RUN, Store, without
 from swarmfs.experiments.tasks import Cell, cells_of
 from swarmfs.optimizers import RandomSearch
 
@@ -45,7 +45,7 @@ def runs_of(
         store = Store(name, Path(folder).expanduser())
         begun = rows.merge(pd.DataFrame([cell.labels for cell in lacking], columns=CELL))
         own, to_make = split(lacking, mine := store.read())
-        if len(copies := begun[~_keys(begun).isin(_keys(mine))]):
+        if len(copies := without(begun, mine)):
             store.add(copies.dropna(axis=1, how="all").assign(error=None).to_dict("records"))
         minutes = forecast(to_make, pd.concat([begun, own]), None if scheduler else n_jobs)
         parts = [as_grid(cell) for cell in lacking]
@@ -111,7 +111,3 @@ def forecast(cells: list[Cell], done: pd.DataFrame, n_jobs: int | None) -> float
 
 def _is_own(cell: Cell) -> bool:
     return not isinstance(cell.dataset, str)
-
-
-def _keys(rows: pd.DataFrame) -> pd.MultiIndex:
-    return pd.MultiIndex.from_frame(rows[RUN])

@@ -16,11 +16,12 @@ from sklearn.utils.validation import has_fit_parameter
 from swarmfs.assessment.lasso import tuned_lasso
 from swarmfs.assessment.sources import column_labels, labels_after
 from swarmfs.assessment.yardsticks import filter_choice, guess_scores
+from swarmfs.fitness.estimator import take
 from swarmfs.fitness.subsets import Masks
 from swarmfs.selector import SwarmSelector
 from swarmfs.selector.plan import Plan, ignores_names, seeded
 from swarmfs.selector.prepare import Preparer
-from swarmfs.selector.setup import Setup, take
+from swarmfs.selector.setup import Setup
 
 YARDSTICKS = ("all features", "filter", "random search", "lasso")
 _OF_THE_PLAN = ("estimator", "scoring", "cv", "prepare", "checkpoint")
@@ -147,8 +148,9 @@ class OuterFold:
         for step in steps:
             X, X_test = step.fit_transform(X, y), step.transform(X_test)
             labels = labels_after(step, labels, X)
-        weighted = self._weights() is not None and has_fit_parameter(last, "sample_weight")
-        last.fit(X, y, **({"sample_weight": self._weights()} if weighted else {}))
+        weights = self._weights()
+        weighted = weights is not None and has_fit_parameter(last, "sample_weight")
+        last.fit(X, y, **({"sample_weight": weights} if weighted else {}))
         coefficients = np.atleast_2d(getattr(last, "coef_", np.ones(len(labels))))
         used = np.count_nonzero(coefficients, axis=0) > 0
         if not set(self.labels).issuperset(labels):  # mixtures, which may need every column

@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from swarmfs.fitness.estimator import take
 from swarmfs.fitness.subsets import Masks
 from swarmfs.optimizers.filters import best_prefix, f_statistic
 from swarmfs.selector.plan import Plan
-from swarmfs.selector.setup import Setup, take
+from swarmfs.selector.setup import Setup
 
 N_SHUFFLES = 10
 # Scores on which no random guess does better than the best constant one.

@@ -76,8 +76,7 @@ class Store:
         aside = self.path.parent / "superseded" / f"{self.path.stem}-{uuid4().hex[:8]}.parquet"
         with self._locked():
             _write(stale, aside)
-            rows = self._with([])
-            _write(rows[~_keys(rows).isin(_keys(stale))], self.path)
+            _write(without(self._with([]), stale), self.path)
         return aside
 
     @contextmanager
@@ -137,8 +136,10 @@ def unpack_masks(rows: pd.DataFrame) -> Masks:
     return np.unpackbits(packed, axis=1, count=int(rows["n_features"].iloc[0])).view(bool)
 
 
-def _keys(rows: pd.DataFrame) -> pd.MultiIndex:
-    return pd.MultiIndex.from_frame(rows[RUN])
+def without(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The `rows` whose labels and run number are not among the `others`."""
+    ours, theirs = (pd.MultiIndex.from_frame(each[RUN]) for each in (rows, others))
+    return rows[~ours.isin(theirs)]
 
 
 def _write(rows: pd.DataFrame, path: Path) -> None:

@@ -23,8 +23,6 @@ from swarmfs.selector.copies import find_copies
 from swarmfs.selector.folds import group_codes, make_splits, read_target
 from swarmfs.selector.prepare import as_frame, column_names, numeric_columns, numeric_view
 
-__all__ = ["Setup", "set_up", "take"]
-
 
 @dataclass(frozen=True, eq=False)
 class Setup:
